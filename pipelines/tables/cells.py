@@ -15,6 +15,7 @@ from pipelines.tables.header import name_key
 from pipelines.tables.numbers import NumberError, parse_numbers
 
 NAMES_LISTED = 30
+ROWS_SAMPLED = 1_000
 
 
 @dataclass(eq=False)
@@ -104,8 +105,14 @@ class Table:
 
 def _trimmed(cells: pa.Array) -> pa.Array:
     """Most columns are printable ASCII without a space, which is far quicker to see than to trim."""
-    data = np.frombuffer(cells.buffers()[2] or b"", np.int8) if isinstance(cells, pa.StringArray) else None
-    return cells if data is not None and data.min(initial=127) > ord(" ") else pc.utf8_trim_whitespace(cells)
+    return cells if _lowest_byte(cells) > ord(" ") else pc.utf8_trim_whitespace(cells)
+
+
+def _lowest_byte(cells: pa.Array) -> int:
+    """Negative beyond ASCII, and where it is not known. A slice counts with the whole column."""
+    if not isinstance(cells, pa.StringArray):
+        return -1
+    return int(np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127))
 
 
 def listing(names: Iterable[str]) -> str:
@@ -115,6 +122,9 @@ def listing(names: Iterable[str]) -> str:
 
 
 def is_filled(cells: pa.Array) -> np.ndarray:
+    if isinstance(cells, pa.StringArray) and len(cells) and not cells.null_count:
+        offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+        return offsets[1:] > offsets[:-1]
     return pc.binary_length(cells).to_numpy(zero_copy_only=False) > 0
 
 
@@ -138,4 +148,20 @@ def as_mask(flags: pa.Array) -> np.ndarray:
 
 
 def is_ascii(cells: pa.Array) -> bool:
-    return not pc.string_is_ascii(cells).false_count
+    return _lowest_byte(cells) >= 0 or not pc.string_is_ascii(cells).false_count
+
+
+def encoded(cells: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    """Each cell's code, and the distinct cells in the order met.
+
+    A task's rows mostly follow one another, and it is quicker to compare neighbours than to look each one up.
+    """
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    start = cells[:ROWS_SAMPLED]
+    if len(cells) <= ROWS_SAMPLED or 2 * pc.equal(start[1:], start[:-1]).true_count < len(start):
+        coded = cells.dictionary_encode()
+        return coded.indices.to_numpy(), coded.dictionary.cast(pa.large_string())
+    runs = pc.run_end_encode(cells)
+    coded = runs.values.dictionary_encode()
+    lengths = np.diff(runs.run_ends.to_numpy(), prepend=0)
+    return np.repeat(coded.indices.to_numpy(), lengths), coded.dictionary.cast(pa.large_string())

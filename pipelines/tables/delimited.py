@@ -20,9 +20,10 @@ from pipelines.tables.column_names import WORKER
 from pipelines.tables.header import ROWS_SEARCHED, find_header, known_names, name_key
 from pipelines.tables.limits import MAX_COLUMNS, MAX_ROW_BYTES, MB
 from pipelines.tables.opening import EmptyFile, utf8_blocks
-from pipelines.tables.row_ends import row_ends
+from pipelines.tables.row_ends import NEWLINE, row_ends
 
 SEPARATORS = "\t;,|"
+THREAD_BYTES = MB
 OMITTED_BY_MTURK = ["approve", "reject"]  # in a batch's header, but not in its rows
 _QUOTED_WITH_SPACES = re.compile(r'"[^",;|\t]+"( "[^"]+")+\n')
 
@@ -39,31 +40,77 @@ class _Layout:
         return Table(self.path, self.names, columns, rows, self.separator, self.above)
 
 
+@dataclass(frozen=True)
+class TextRows:
+    """Whole rows that are not parsed yet. Parsing them takes nothing from the rest of the file."""
+
+    layout: _Layout
+    text: bytes  # UTF-8, with a newline after each row
+    rows: range  # their numbers
+    offset: int  # in all the file's text
+    tidy: bool = True  # every quote is at the edge of a cell
+    open_ended: bool = False
+
+    def table(self) -> Table:
+        layout, text = self.layout, self.text
+        if not text:
+            return layout.table([pa.array([], pa.string())] * len(layout.names), range(0))
+        columns = _parse_even_rows(text, layout) if self.tidy and layout.separator != " " else None
+        if columns is None:
+            table = _parse_uneven_rows(text, layout, self.rows.start)
+        elif len(columns[0]) < len(self.rows):  # some lines are empty
+            lengths = np.diff(_row_ends(text, layout, self.rows.start)[0], prepend=-1)
+            table = layout.table(columns, self.rows.start + np.flatnonzero(lengths > 1))
+        else:
+            table = layout.table(columns, self.rows)
+        table.bare_na = layout.quoted and b'"' in text and b'"NA"' not in text
+        table.open_ended = self.open_ended
+        return table
+
+
 def stream_delimited(path: Path, expected: Collection[str]) -> Iterator[Table]:
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
+    return map(TextRows.table, cut_delimited(path, expected))
+
+
+def cut_delimited(path: Path, expected: Collection[str]) -> Iterator[TextRows]:
+    """First no rows, and then those that end in each block of the file."""
     blocks = _newline_blocks(path)
     start = _enough_for_header(blocks, path)
     layout, rest = _find_layout(start, path, expected)
-    yield layout.table([pa.array([], pa.string())] * len(layout.names), range(0))
     row = len(layout.above) + 2
+    offset = len(start) - len(rest)
+    yield TextRows(layout, b"", range(row, row), offset)
     pending = b""
     for block in chain([rest], blocks):
         pending += block
-        ends, tidy = _row_ends(pending, layout, row)
-        if len(ends):
-            yield _parse(pending[: ends[-1] + 1], ends, tidy, layout, row)
-            pending = pending[ends[-1] + 1 :]
-            row += len(ends)
+        if whole := _whole_rows(pending, layout, row, offset):
+            yield whole
+            pending = pending[len(whole.text) :]
+            row = whole.rows.stop
+            offset += len(whole.text)
         if len(pending) > MAX_ROW_BYTES:
             raise _row_too_long(path, row)
     if pending:
-        ends, tidy = _row_ends(pending + b"\n", layout, row)
-        if not len(ends):
+        last = _whole_rows(pending + b"\n", layout, row, offset)
+        if last is None:
             raise InputError(
                 f"{path}, row {row}: a quote opens and never closes, so the file is cut off or has a stray quote. "
                 "Export it again, or mend that row."
             )
-        yield replace(_parse(pending + b"\n", ends, tidy, layout, row), open_ended=True)
+        yield replace(last, open_ended=True)
+
+
+def _whole_rows(data: bytes, layout: _Layout, row: int, offset: int) -> TextRows | None:
+    if b'"' not in data and len(data) <= MAX_ROW_BYTES:  # each line is a row, and need only be counted
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+        return TextRows(layout, data[: data.rfind(b"\n") + 1], range(row, row + count), offset) if count else None
+    ends, tidy = _row_ends(data, layout, row)
+    if not len(ends):
+        return None
+    lengths = np.diff(ends, prepend=-1)
+    if lengths.max() > MAX_ROW_BYTES:
+        raise _row_too_long(layout.path, row + int(lengths.argmax()))
+    return TextRows(layout, data[: ends[-1] + 1], range(row, row + len(ends)), offset, tidy)
 
 
 def _newline_blocks(path: Path) -> Iterator[bytes]:
@@ -74,7 +121,9 @@ def _newline_blocks(path: Path) -> Iterator[bytes]:
             block = held + block
             held = block[-2:][len(block[-2:].rstrip(b"\r")) :]
             block = block[: len(block) - len(held)]
-            block = block.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            block = block.replace(b"\r\n", b"\n")
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         yield block
     if held:
         yield b"\n"
@@ -97,7 +146,9 @@ def _find_layout(start: bytes, path: Path, expected: Collection[str]) -> tuple[_
     if lines and any(lines[-1].count(mark.encode()) > MB for mark in SEPARATORS):  # only the last can be that long
         raise _too_many_columns(path)
     text = [line.decode() for line in lines]
-    readings = {mark: list(islice(_rows(text, mark), ROWS_SEARCHED)) for mark in SEPARATORS}
+    sample = "".join(text)
+    marks = [mark for mark in SEPARATORS if mark == SEPARATORS[0] or mark in sample]  # the first wins a tie
+    readings = {mark: list(islice(_rows(text, mark), ROWS_SEARCHED)) for mark in marks}
     separator = max(readings, key=lambda mark: _fit(readings[mark], expected))
     rows = readings[separator]
     as_r_writes = bool(text and _QUOTED_WITH_SPACES.fullmatch(text[0]))
@@ -138,12 +189,13 @@ def _has_row_names(rows: list[list[str]], text: list[str], separator: str, expec
 
 
 def _rows(lines: Iterable[str], separator: str, skip_spaces: bool = True) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
     return csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces)
 
 
 def _fit(rows: list[list[str]], expected: Collection[str]) -> tuple[int, int, int]:
     """How well a separator does: the names that it brings out, the rows that it splits evenly, and their width."""
-    known = max((known_names(row, expected) for row in rows), default=0)
+    known = max((known_names(row, expected) for row in rows if len(row) > 1), default=0)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     usual = max(widths, key=widths.__getitem__, default=0)
     even = sum(widths[usual + more] for more in range(len(OMITTED_BY_MTURK) + 1))
@@ -154,28 +206,20 @@ def _row_ends(data: bytes, layout: _Layout, row: int) -> tuple[np.ndarray, bool]
     return row_ends(data, layout.separator, len(layout.names), lambda index: f"{layout.path}, row {row + index}")
 
 
-def _parse(data: bytes, ends: np.ndarray, tidy: bool, layout: _Layout, row: int) -> Table:
-    lengths = np.diff(ends, prepend=-1)
-    if lengths.max() > MAX_ROW_BYTES:
-        raise _row_too_long(layout.path, row + int(lengths.argmax()))
-    columns = _parse_even_rows(data, layout) if tidy and layout.separator != " " else None
-    if columns is None:
-        table = _parse_uneven_rows(data, layout, row)
-    elif len(columns[0]) < len(ends):  # some lines are empty
-        table = layout.table(columns, row + np.flatnonzero(lengths > 1))
-    else:
-        table = layout.table(columns, range(row, row + len(ends)))
-    table.bare_na = layout.quoted and b'"' in data and b'"NA"' not in data
-    return table
-
-
 def _parse_even_rows(data: bytes, layout: _Layout) -> list[pa.Array] | None:
     names = [str(place) for place in range(len(layout.names))]
+    has_quotes = b'"' in data
+    # Without quotes, Arrow's threads can each take some lines. No line may be longer than its share.
+    shares = range(0, len(data), THREAD_BYTES // 2)
+    in_threads = not has_quotes and all(data.find(b"\n", start, start + shares.step) >= 0 for start in shares)
+    size = THREAD_BYTES if in_threads else len(data) + 1
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=size, use_threads=size < len(data) and pa.cpu_count() > 1
+            ),
+            arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:

@@ -19,7 +19,7 @@ def name_key(name: str) -> str:
 
 def known_names(row: Sequence[str], expected: Collection[str]) -> int:
     """How many of the expected name keys the row has."""
-    return len({name_key(cell) for cell in row if len(cell) < 200}.intersection(expected))
+    return len({key for cell in row if len(cell) < 200 and (key := name_key(cell)) in expected})
 
 
 def find_header(rows: Rows, expected: Collection[str]) -> int | None:

@@ -16,7 +16,6 @@ from pipelines.tables.header import name_key
 from pipelines.tables.json_records import stream_records
 from pipelines.tables.opening import kind_of
 from pipelines.tables.parquet import stream_parquet
-from pipelines.tables.workbook import read_sheet
 
 _RULE = re.compile(r":?(-{3,}|={3,}):?")
 
@@ -62,6 +61,8 @@ def _parts(path: Path, expected: Collection[str], sheet: str | None) -> Iterator
         case "parquet":
             return stream_parquet(path)
         case "workbook":
+            from pipelines.tables.workbook import read_sheet
+
             return iter([read_sheet(path, expected, sheet)])
     raise InputError(f"{path}: is a zip archive, not a table. Unpack it, and give the file inside.")
 

@@ -24,7 +24,7 @@ class Platform:
     read: Reader  # gets all the platform's files at once
     recognises_together: Callable[[Sequence[Path], ReadContext], bool] = lambda *_: False  # where no one file tells
     is_companion: Callable[[Table], bool] = lambda _: False  # another download, without answers, to be left out
-    owns_file: Callable[[Path], bool] = lambda _: False  # by its path; the rest of its folder is then not read
+    owns_file: Callable[[Path], bool] = lambda _: False  # JSON, by its path; the rest of its folder is then not read
     export_folder: Callable[[Path], Path | None] = lambda _: None  # the folder that a single file stands for
     american_dates: bool = False  # 01/02/2024 is in January
     utf16: bool = False  # the offsets of spans mostly count an emoji as two, as a browser does

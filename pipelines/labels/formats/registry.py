@@ -1,59 +1,84 @@
 """Every format, and telling which of them a file has."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
-from pipelines.labels.formats import appen, argilla, doccano, mturk, potato, prodigy, sagemaker, toloka, zooniverse
-from pipelines.labels.formats.labelstudio import reader as labelstudio
 from pipelines.labels.formats.plain import long, wide
 from pipelines.labels.formats.plain.listed_regions import with_regions_read
 from pipelines.labels.formats.platform import Platform, Reader
-from pipelines.labels.formats.shared.question_kinds import with_kinds_settled
+from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.context import ReadContext
-from pipelines.tables.cells import listing
+from pipelines.tables.cells import Table, listing
 from pipelines.tables.column_names import WORKER
 from pipelines.tables.header import name_key
 from pipelines.tables.opening import EmptyFile
 
-PLATFORMS = (  # the first that recognises a file reads it
-    argilla.PLATFORM,
-    potato.PLATFORM,
-    mturk.PLATFORM,
-    toloka.PLATFORM,
-    appen.PLATFORM,
-    zooniverse.PLATFORM,
-    labelstudio.PLATFORM,
-    prodigy.PLATFORM,
-    sagemaker.PLATFORM,
-    doccano.PLATFORM,
-)
+# Each platform's module, and a pattern for the `name_key` of a column that all its tables have, unless they are JSON.
+# The module is imported only for a file that may be its own. The first that recognises a file reads it.
+PLATFORMS = {
+    "argilla": ("argilla", r"^responses$|\.responses\.users$|suggestionmetadata$"),
+    "potato": ("potato", r"^(label|span)annotations$|^instanceid"),
+    "mturk": ("mturk", r"^answer\."),
+    "toloka": ("toloka", r"^output:"),
+    "appen": ("appen", r"^unitid$"),
+    "zooniverse": ("zooniverse", r"^classificationid$"),
+    "labelstudio": ("labelstudio.reader", r"^annotationid$"),
+    "prodigy": ("prodigy", r"^(input|task)hash$"),
+    "sagemaker": ("sagemaker", r"^sourceref$"),
+    "doccano": ("doccano", r"^comments$"),
+}
 PLAIN_READERS: dict[str, Reader] = {"long": long.read, "wide": wide.read, "per-rater": long.read_per_rater}
 MAX_FILES_WITH_COMPANIONS = 100  # more come from a storage, with a file for each answer
+_OWNED_ENDINGS = (".json", ".jsonl", ".manifest")  # of the files that a platform knows by their paths
 
 
-def _reader_of(platform: Platform) -> Reader:
-    return lambda paths, context: with_kinds_settled(lambda: platform.read(paths, context), context, platform.utf16)
+def platform_named(name: str) -> Platform:
+    platform: Platform = import_module(f"{__package__}.{PLATFORMS[name][0]}").PLATFORM
+    return platform
+
+
+def _reader_of(name: str) -> Reader:
+    def read(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
+        from pipelines.labels.formats.shared.question_kinds import with_kinds_settled
+
+        platform = platform_named(name)
+        return with_kinds_settled(lambda: platform.read(paths, context), context, platform.utf16)
+
+    return read
 
 
 def _plain_reader(read: Reader) -> Reader:
     return lambda paths, context: (with_regions_read(chunk, context) for chunk in read(paths, context))
 
 
-READERS = {platform.name: _reader_of(platform) for platform in PLATFORMS}
+READERS = {name: _reader_of(name) for name in PLATFORMS}
 READERS |= {name: _plain_reader(read) for name, read in PLAIN_READERS.items()}
 
 
-def platform_named(name: str) -> Platform:
-    return next(platform for platform in PLATFORMS if platform.name == name)
-
-
 def owner_of(file: Path) -> Platform | None:
-    return next((platform for platform in PLATFORMS if platform.owns_file(file)), None)
+    return next((platform for platform in _may_own(file) if platform.owns_file(file)), None)
+
+
+def export_folder(file: Path) -> Path | None:
+    """The folder that a single file stands for."""
+    return next(filter(None, (platform.export_folder(file) for platform in _may_own(file))), None)
+
+
+def _may_own(file: Path) -> Iterator[Platform]:
+    return map(platform_named, PLATFORMS if file.name.endswith(_OWNED_ENDINGS) else ())
+
+
+def _may_recognise(table: Table) -> Iterator[Platform]:
+    for name, (_, column) in PLATFORMS.items():
+        if table.unit == "line" or any(re.search(column, key) for key in table.keys):
+            yield platform_named(name)
 
 
 def by_format(files: Sequence[Path], context: ReadContext) -> dict[str, list[Path]]:
@@ -63,7 +88,7 @@ def by_format(files: Sequence[Path], context: ReadContext) -> dict[str, list[Pat
             raise InputError(f"there is no format {given!r}. Choose one of {', '.join(READERS)}.")
         return {name: list(files)}
     files = _without_companions(files, context)
-    for platform in PLATFORMS:
+    for platform in map(platform_named, PLATFORMS if len(files) > 1 else ()):
         if platform.recognises_together(files, context):
             return {platform.name: list(files)}
     groups: dict[str, list[Path]] = {}
@@ -91,7 +116,7 @@ def _without_companions(files: Sequence[Path], context: ReadContext) -> Sequence
         with suppress(EmptyFile):
             headers[str(file)] = context.first_table(file).take(np.arange(0))
     companions = set()
-    for platform in PLATFORMS:
+    for platform in map(platform_named, PLATFORMS):
         found = {name for name, header in headers.items() if platform.is_companion(header)}
         others = (header for name, header in headers.items() if name not in found and header.unit != "line")
         if found and any(map(platform.recognises, others)):
@@ -109,7 +134,7 @@ def _format_of(file: Path, context: ReadContext, n_files: int) -> str:
         raise EmptyFile(f"{file}: there are no labels: it has a header but no rows. It reads {listing(table.names)}.")
     if context.options.rater_columns:
         return "wide"
-    for platform in PLATFORMS:
+    for platform in _may_recognise(table):
         if platform.recognises(table):
             return platform.name
     if long.has_typed_columns(table, context):

@@ -26,6 +26,7 @@ from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.context import ReadContext
 from pipelines.labels.read.questions import Request
 from pipelines.labels.read.spellings import merge_spellings, other_spellings
+from pipelines.tables.cells import encoded
 
 BUFFER_BYTES = 64 << 20  # of answers held before they go to disk
 
@@ -37,11 +38,20 @@ class _Dictionary:
         self.values = pa.array([], pa.large_string())
 
     def encode(self, column: pa.ChunkedArray) -> Ints:
-        coded = column.combine_chunks().dictionary_encode()
-        known = pa.concat_arrays([self.values, coded.dictionary.cast(pa.large_string())]).dictionary_encode()
+        """The column is text, or has codes of its own for each chunk."""
+        coded = column.combine_chunks()
+        coded = coded if isinstance(coded, pa.DictionaryArray) else coded.dictionary_encode()
+        own = coded.indices.to_numpy()
+        if not len(self.values):
+            self.values = coded.dictionary.cast(pa.large_string())
+            return np.asarray(own)
+        return self.codes_of(coded.dictionary)[own]
+
+    def codes_of(self, values: pa.Array) -> Ints:
+        known = pa.concat_arrays([self.values, values.cast(pa.large_string())]).dictionary_encode()
         codes = known.indices.to_numpy()[len(self.values) :]
         self.values = known.dictionary
-        return codes[coded.indices.to_numpy()]
+        return np.asarray(codes)
 
 
 @dataclass(frozen=True)
@@ -58,11 +68,9 @@ class _FinalCodes:
 
     def parts(self, rows: pa.Table, n_shards: int, first_index: int = 0) -> list[Part]:
         """`rows` has all rows of its tasks."""
-        encoded = rows["task"].combine_chunks().dictionary_encode()
-        task = encoded.indices.to_numpy()
-        task_ids = encoded.dictionary.cast(pa.large_string())
-        worker = self.worker[rows["worker"].to_numpy()]
-        label = self.label[rows["label"].to_numpy()]
+        task, task_ids = encoded(rows["task"])
+        worker = self.worker.take(rows["worker"].to_numpy())
+        label = self.label.take(rows["label"].to_numpy())
         file = self._file_by_row(rows) if len(self.file_names) > 1 else None
         texts = TaskTexts(task, rows["text"]) if "text" in rows.column_names else None
         if texts and not self.trust_ids:
@@ -124,6 +132,8 @@ class Coder:
         if not len(votes):
             return
         self._work_times.add_chunk(chunk)
+        labels = chunk.coded_labels.cast(pa.dictionary(pa.int32(), pa.large_string()))
+        votes = votes.set_column(votes.column_names.index("label"), "label", labels)
         batches = batch_cells(chunk) if batch is None else pa.repeat(batch, len(votes))
         self.add_votes(str(chunk.source.path), votes if batches is None else votes.append_column("batch", batches))
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -63,8 +64,7 @@ class LabelChecker:
                 raise
 
     def _count_classes(self, chunk: Answers, cells: pa.Array) -> None:
-        counted = pc.value_counts(chunk.votes["label"])
-        labels = counted.field("values")
+        labels = chunk.coded_labels.dictionary
         check_class_count(len(labels) // SPELLINGS_PER_CLASS, where=self.where)
         overlong = labels.filter(pc.greater(pc.binary_length(labels), MAX_LABEL_BYTES))
         if len(overlong):
@@ -73,7 +73,8 @@ class LabelChecker:
                 f"{MAX_LABEL_BYTES:,} bytes for a class. If it is free text, give {option('answers', 'text')}. "
                 f"Otherwise name the column that holds the classes with {option('label_column')}."
             )
-        for label, count in zip(labels.to_pylist(), counted.field("counts").to_pylist(), strict=True):
+        counts = np.bincount(chunk.coded_labels.indices.to_numpy())
+        for label, count in zip(labels.to_pylist(), counts.tolist(), strict=True):
             self.classes[self._key(label)] += count
         if len(self.classes) > MAX_CLASSES:
             check_class_count(len(self.classes), where=self.where)

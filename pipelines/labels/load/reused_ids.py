@@ -7,18 +7,19 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from difflib import SequenceMatcher
 from itertools import combinations
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
 from labelvet_base.arrays import Ints
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MIN_REPEATS = 20
 MIN_SHARE_OF_REPEATS = 0.2
@@ -120,6 +121,8 @@ def _is_same_text(text: str, longer: str) -> bool:
 
 
 def _is_typo(one: str, other: str) -> bool:
+    from difflib import SequenceMatcher
+
     if not re.fullmatch(r"[a-zà-ž]{6,60}", one + other):
         return False
     return sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= 0.8
@@ -176,6 +179,8 @@ def _check_repeats_agree(first: Ints, second: Ints, label: Ints, file: Ints, fil
 
 def _check_files_agree(task: Ints, label: Ints, file: Ints, files: Sequence[str]) -> None:
     """Workers who see the same task agree across two files about as well as within each."""
+    from scipy.sparse import csr_array  # slow to import
+
     votes = {}
     for one in np.sort(np.argsort(-np.bincount(file), kind="stable")[:FILES_COMPARED]):
         rows = np.flatnonzero(file == one)
@@ -200,7 +205,7 @@ def _check_files_agree(task: Ints, label: Ints, file: Ints, files: Sequence[str]
             )
 
 
-def _kappa(first: csr_array, second: csr_array) -> float:
+def _kappa(first: "csr_array", second: "csr_array") -> float:
     """From two counts of votes, (tasks, classes). Given the same one twice, no vote is paired with itself."""
     own = first.sum() if first is second else 0
     agreement = ((first * second).sum() - own) / (first.sum(axis=1) @ second.sum(axis=1) - own)

@@ -81,6 +81,11 @@ class Answers:
         is_vote = self.is_vote()
         return rows if is_vote.all() else rows.filter(is_vote)
 
+    @cached_property
+    def coded_labels(self) -> pa.DictionaryArray:
+        """Of the votes."""
+        return self.votes["label"].combine_chunks().dictionary_encode()
+
     def expert_labels(self) -> list[pa.Table]:
         """Tables with the columns task and label."""
         (label,) = self.answers.values()

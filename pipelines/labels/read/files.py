@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from labelvet_base.arrays import Mask
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
-from pipelines.labels.formats.registry import PLAIN_READERS, PLATFORMS, READERS, by_format
+from pipelines.labels.formats.registry import PLAIN_READERS, PLATFORMS, READERS, by_format, platform_named
 from pipelines.labels.read import missing_codes
 from pipelines.labels.read.answers import UNNAMED, Answers, constant
 from pipelines.labels.read.context import ReadContext
@@ -49,7 +49,7 @@ class Reading:
         }
 
     def __iter__(self) -> Iterator[tuple[str, Answers]]:
-        american_dates = any(platform.american_dates for platform in PLATFORMS if platform.name in self._groups)
+        american_dates = any(platform_named(name).american_dates for name in self._groups if name in PLATFORMS)
         time_reader = TimeReader(
             lambda: (chunk.time for chunk in self._chunks() if chunk.time is not None),
             self._shared.warn,

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import cast
 
 from labelvet_base.errors import InputError
-from pipelines.labels.formats.registry import PLATFORMS, owner_of
+from pipelines.labels.formats.registry import export_folder, owner_of
 from pipelines.labels.read.own_files import TABLE_ENDINGS, without_results
 from pipelines.tables.cells import listing
 from pipelines.tables.opening import kind_of, open_archive
@@ -32,7 +32,7 @@ def _files_of(path: Path, warn: Callable[[str], None]) -> list[Path]:
         inside = _walk(path)
     elif kind_of(path) == "archive":
         inside = _members(path)
-    elif folder := next(filter(None, (platform.export_folder(path) for platform in PLATFORMS)), None):
+    elif folder := export_folder(path):
         inside = _walk(folder)
     else:
         return [path]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.labels.formats.shared.region_questions import RegionQuestion
 from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.context import ReadContext
+from pipelines.tables.formula_escaping import may_hold
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _OWN_FIELD = rf'(?:"(?:start|end|[xy][01])":\s*(?:{_NUMBER}|"{_NUMBER}")|"label":\s*"[^"\\]*")'
@@ -18,12 +18,16 @@ _OWN_SPELLING = rf"^(?:|\[\]|{_OWN_REGION}|\[{_OWN_REGION}(?:,\s*{_OWN_REGION})*
 def with_regions_read(chunk: Answers, context: ReadContext) -> Answers:
     """Cells in any platform's spelling are rewritten. Offsets count from the start of the text, spaces and all."""
     for name, cells in chunk.answers.items():
-        if name in chunk.kinds or not pc.match_substring(cells, "[").true_count + pc.starts_with(cells, "{").true_count:
+        if name in chunk.kinds or not may_hold(cells, b"[{"):
+            continue
+        if not pc.match_substring(cells, "[").true_count + pc.starts_with(cells, "{").true_count:
             continue
         untrimmed = replace(chunk, text=_untrimmed_text(chunk), inputs={})
         if kind := _kind_in_own_spelling(cells):
             cells = _as_lists_of_numbers(cells)
         else:
+            from pipelines.labels.formats.shared.region_questions import RegionQuestion
+
             question = RegionQuestion(name)
             question.add(untrimmed, name)
             if not question.has_regions:
