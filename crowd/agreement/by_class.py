@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from crowd.agreement.categories import counts_of, pairable_votes
+from crowd.agreement.categories import pairable_votes
 from crowd.agreement.intervals import Coefficient, with_interval
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.payloads import list_starts
+from crowd.core.shard import Shard
 from crowd.core.shards import PerShard, Shards
 from crowd.core.task_index import TaskIndex
-from labelvet_base.arrays import Floats
+from labelvet_base.arrays import Floats, Ints
 
 
 class OneClass(NamedTuple):
@@ -31,9 +32,14 @@ class _Sums(NamedTuple):
     split: Floats  # by class: count · (votes − count) / (votes − 1), the coincidences of the class with any other
 
 
+def class_counts(shard: Shard) -> csr_array:
+    """Task × class."""
+    return _counts_of(shard.starts, shard.label, shard.n_classes)
+
+
 def tag_counts(shard: AnswerShard) -> csr_array:
     """Task × tag."""
-    return counts_of(list_starts(shard.answer)[shard.starts], shard.answer.flatten().to_numpy(), shard.n_classes)
+    return _counts_of(list_starts(shard.answer)[shard.starts], shard.answer.flatten().to_numpy(), shard.n_classes)
 
 
 def by_class(shards: Shards[Any], counts: PerShard[csr_array]) -> list[OneClass]:
@@ -60,6 +66,13 @@ def by_class(shards: Shards[Any], counts: PerShard[csr_array]) -> list[OneClass]
         )
         for code in range(len(share))
     ]
+
+
+def _counts_of(starts: Ints, codes: Ints, n_codes: int) -> csr_array:
+    """Row `i` counts `codes[starts[i]:starts[i + 1]]`."""
+    counts = csr_array((np.ones(len(codes)), codes, starts), shape=(len(starts) - 1, n_codes), copy=True)
+    counts.sum_duplicates()
+    return counts
 
 
 def _cells(shard: TaskIndex, counts: csr_array) -> tuple[Floats, Floats, Floats]:

@@ -3,11 +3,13 @@
 The variance is that of the linearised ratio. docs/models/agreement.md has the equations.
 """
 
+from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaincinv, ndtri, stdtrit
 
+from crowd.agreement.quantiles import gamma_quantile, t_quantile
 from crowd.core.shards import PerShard, Shards
 from crowd.core.task_index import TaskIndex
 from labelvet_base.arrays import Floats
@@ -49,9 +51,16 @@ def coefficient(
 ) -> Coefficient:
     """`value` is the estimate, where it is not simply that of the terms. A squared distance has no upper end."""
     means = means_of(shards, terms)
+    return from_influences(shards.map(influence, terms, means), means, value, is_squared=is_squared)
+
+
+def from_influences(
+    influences: Sequence[tuple[float, float]], means: Means, value: float | None = None, *, is_squared: bool = False
+) -> Coefficient:
+    """From each shard's `influence`."""
     if value is None:
         value = round(1 - means.observed / means.chance, 12) + 0.0
-    squares, farthest = zip(*shards.map(_influence, terms, means), strict=True)
+    squares, farthest = zip(*influences, strict=True)
     if is_squared:
         return with_interval(value, sum(squares), means.tasks, split=1.0, rare=1.0)
     return with_interval(value, sum(squares), means.tasks, 1 / means.chance, max(farthest) / means.chance)
@@ -68,7 +77,7 @@ def with_interval(value: float, squares: float, tasks: int, split: float, rare: 
         return Coefficient(value)
     ratio = 1 - value
     variance = max(squares, 0.0) * tasks / (tasks - 1)
-    widened = variance * (stdtrit(tasks - 1, TAIL) / ndtri(TAIL)) ** 2
+    widened = variance * (t_quantile(1 - TAIL, tasks - 1) / NormalDist().inv_cdf(1 - TAIL)) ** 2
     rise = max(split * value, 1.0) / tasks
     fall = ratio * (2 * rare - 1) / tasks
     most = _gamma_quantile(1 - TAIL, ratio + rise / 2, widened + rise**2 / 2)
@@ -79,7 +88,7 @@ def with_interval(value: float, squares: float, tasks: int, split: float, rare: 
 def _gamma_quantile(share: float, mean: float, variance: float) -> float:
     if mean <= 0 or variance <= 0:
         return mean
-    return float(gammaincinv(mean**2 / variance, share) * variance / mean)
+    return float(gamma_quantile(share, mean**2 / variance) * variance / mean)
 
 
 def _weighted_sums(_: TaskIndex, terms: TaskTerms) -> Means:
@@ -92,7 +101,7 @@ def _weighted_sums(_: TaskIndex, terms: TaskTerms) -> Means:
     )
 
 
-def _influence(_: TaskIndex, terms: TaskTerms, means: Means) -> tuple[float, float]:
+def influence(_: TaskIndex, terms: TaskTerms, means: Means) -> tuple[float, float]:
     """The sum of the squared influences, and the largest chance disagreement."""
     ratio = means.observed / means.chance
     on_observed = terms.weight / means.weight * (terms.observed / means.chance - ratio)

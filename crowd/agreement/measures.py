@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property, partial, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crowd.agreement.by_class import OneClass, by_class, tag_counts
 from crowd.agreement.categories import Categories, pairable_votes
 from crowd.agreement.intervals import Coefficient, coefficient
 from crowd.agreement.worker_pairs import (
@@ -26,6 +25,9 @@ from crowd.core.shards import Shards
 from crowd.core.task_index import TaskIndex
 from crowd.quality import agreement as of_answers
 from labelvet_base.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from crowd.agreement.by_class import OneClass
 
 MAX_SCALE_POINTS = 101  # ratings with more values count as plain numbers
 MAX_WORKERS_PAIRED = 1000
@@ -66,23 +68,33 @@ class Measures(ABC):
     def gwet_ac(self) -> Coefficient:
         return self.categories.gwet_ac(self.scores) if self.categories else Coefficient()
 
-    def by_class(self) -> list[OneClass]:
-        return by_class(self.categories.shards, self.categories.counts) if self.categories else []
+    def by_class(self) -> "list[OneClass]":
+        from crowd.agreement.by_class import by_class, class_counts, tag_counts  # SciPy is slow to import
 
-    @cached_property
+        if self.categories:
+            return by_class(self.categories.shards, self.categories.shards.keep(class_counts))
+        if self.kind is not None and self.kind.name == "tags" and self.raw is not None:
+            return by_class(self.shards, self.shards.keep(tag_counts))
+        return []
+
+    @property
     def pairable(self) -> tuple[int, int]:
         """The tasks with two answers or more, and their answers."""
-        return self.shards.sum(_pairable)
+        return self._compared[:2]
+
+    @property
+    def tasks_by_worker(self) -> Ints:
+        return self._compared[2]
 
     @cached_property
-    def tasks_by_worker(self) -> Ints:
-        return self.shards.sum(tasks_by_worker, self.shards.size.workers)
+    def _compared(self) -> tuple[int, int, Ints]:
+        return self.shards.sum(_compared, self.shards.size.workers)
 
     def pairs(self, min_shared: int, max_workers: int) -> WorkerPairs:
         """Among the workers with the most tasks."""
         busiest = np.argsort(-self.tasks_by_worker, kind="stable")[:max_workers]
         workers = np.sort(busiest[self.tasks_by_worker[busiest] >= min_shared])
-        return worker_pairs(self.shards, workers, self._distances())
+        return worker_pairs(workers, self._distances())
 
 
 class ClassMeasures(Measures):
@@ -160,20 +172,15 @@ class AnswerMeasures(Measures):
     def chance(self) -> float | None:
         return self._found.chance
 
-    def by_class(self) -> list[OneClass]:
-        if self.kind.name == "tags" and self.raw is not None:
-            return by_class(self.shards, self.shards.keep(tag_counts))
-        return super().by_class()
-
     def _distances(self) -> Distances:
         if self.kind.is_numeric:
             return partial(squared_distances, self.shards, _numbers)
         return partial(sampled_distances, self.shards, self.kind.distance)
 
 
-def _pairable(shard: TaskIndex) -> tuple[int, int]:
+def _compared(shard: TaskIndex, n_workers: int) -> tuple[int, int, Ints]:
     votes = pairable_votes(shard.votes)
-    return int(np.count_nonzero(votes)), int(votes.sum())
+    return int(np.count_nonzero(votes)), int(votes.sum()), tasks_by_worker(shard, n_workers)
 
 
 def _class_scores(scores: Floats, shard: Shard) -> Floats:

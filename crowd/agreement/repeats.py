@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowd.agreement.categories import counts_of, unequal_share
+from crowd.agreement.categories import unequal_share
 from crowd.core.kind import Kind
 from crowd.core.parts import Part
 from crowd.core.task_index import POSITION, TaskIndex
@@ -30,7 +30,7 @@ def repeats_of(_: TaskIndex, part: Part, kind: Kind | None) -> Repeats:
     starts = np.append(np.flatnonzero(shard.is_first_answer()), shard.n_labels).astype(POSITION)
     votes = np.diff(starts)
     if kind is None:
-        distance = unequal_share(votes, counts_of(starts, shard.label, shard.n_classes))
+        distance = unequal_share(starts, shard.label, shard.n_classes)
         identical = 1 - distance
     else:
         distance, identical = distances_within_tasks(replace(shard, starts=starts, text=None), kind)

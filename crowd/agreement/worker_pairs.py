@@ -4,17 +4,18 @@ It is 1 − their mean distance on the same task / their mean distance on any tw
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.kind import AnswerShards, Distance
 from crowd.core.shard import Shard
 from crowd.core.shards import Shards
-from crowd.core.task_index import POSITION, WORKER_CODE, TaskIndex, starts_of
+from crowd.core.task_index import WORKER_CODE, TaskIndex, starts_of
 from labelvet_base.arrays import Floats, Ints
+from labelvet_base.compile import kernel
 
 # For distances that cost time: a pair is compared on a sample of so many of its tasks, each with so many others.
 TASKS_SAMPLED = 200
@@ -30,130 +31,183 @@ class WorkerPairs(NamedTuple):
     kappa: Floats  # NaN where the two share no task, or chance would agree as well
 
 
-# From each worker's place among those compared (or −1) and the shared tasks: the observed and the chance distance.
-Distances: TypeAlias = Callable[[Ints, Floats], tuple[Floats, Floats]]
+# From the workers to compare, in one pass: the tasks that each two share, their observed and their chance distance.
+Distances: TypeAlias = Callable[[Ints], tuple[Floats, Floats, Floats]]
 
 
 def tasks_by_worker(shard: TaskIndex, n_workers: int) -> Ints:
     """Of the tasks that have another answer."""
-    counted = shard.is_first_answer() & np.repeat(shard.votes > 1, shard.votes)
+    counted = shard.is_first_answer()
+    counted[shard.starts[:-1][shard.votes == 1]] = False
     return np.bincount(shard.worker[counted], minlength=n_workers)
 
 
-def worker_pairs(shards: Shards[Any], workers: Ints, distances: Distances) -> WorkerPairs:
+def worker_pairs(workers: Ints, distances: Distances) -> WorkerPairs:
     if len(workers) < 2:
         return WorkerPairs(workers[:0], np.zeros((0, 0), int), np.zeros((0, 0)))
-    place = np.full(shards.size.workers, -1, WORKER_CODE)
-    place[workers] = np.arange(len(workers))
-    shared = np.rint(shards.sum(_shared_tasks, place).toarray())
     with np.errstate(divide="ignore", invalid="ignore"):
-        observed, chance = distances(place, shared)
+        shared, observed, chance = distances(workers)
         kappa = np.where(chance > 0, np.round(1 - observed / chance, 12) + 0.0, np.nan)
     return WorkerPairs(workers, shared.astype(np.int64), kappa)
 
 
 def raw_agreement(shards: Shards) -> Floats:
     """Worker × worker, for all: the share of their tasks with the same class. NaN where two share none."""
-    place = np.arange(shards.size.workers, dtype=WORKER_CODE)
-    shared = shards.sum(_shared_tasks, place).toarray()
+    n_workers = shards.size.workers
+    shared, same = (cells.table(n_workers) for cells in shards.sum(_shared_and_same))
     np.fill_diagonal(shared, 0)
-    same = shards.sum(_nominal_sums, place)[0].toarray()
     return np.divide(same, shared, out=np.full_like(shared, np.nan), where=shared > 0)
 
 
-def similar_together(kappa: Floats) -> Ints:
-    """An order of two or more workers, by average linkage. An unknown kappa counts as the mean."""
-    from scipy.cluster.hierarchy import leaves_list, linkage  # only pages need it
-
-    distance = 1 - np.nan_to_num(kappa, nan=float(np.nanmean(kappa)))
-    return leaves_list(linkage(distance[np.triu_indices(len(kappa), 1)].clip(0), "average", optimal_ordering=True))
-
-
-def nominal_distances(shards: Shards, place: Ints, shared: Floats) -> tuple[Floats, Floats]:
-    same, margins = shards.sum(_nominal_sums, place)
-    # margins[a, b·K + k] is how often b gave class k on the tasks shared with a. Meet it with a's count of k.
-    n_classes = shards.size.classes
-    cells = margins.tocoo()
-    other, label = np.divmod(cells.col, n_classes)
-    mirrored = csr_array((cells.data, (other, cells.row * n_classes + label)), shape=cells.shape)
-    products = margins.multiply(mirrored).tocoo()
-    expected = csr_array((products.data, (products.row, products.col // n_classes)), shape=shared.shape)
-    chance = 1 - expected.toarray() / shared**2
-    return 1 - same.toarray() / shared, np.where(chance > ROUNDING, chance, 0)
+def nominal_distances(shards: Shards, workers: Ints) -> tuple[Floats, Floats, Floats]:
+    same, margins = shards.sum(_nominal_sums, workers)
+    # margins[k, a, b] is how often a gave class k on the tasks shared with b. Meet it with margins[k, b, a].
+    size = len(workers)
+    shared = np.rint(margins.table(size))
+    first, second = np.divmod(margins.places % size**2, size)
+    mirrored = margins.at(margins.places + (second - first) * (size - 1))
+    chance = 1 - _Cells(margins.places, margins.values * mirrored).table(size) / shared**2
+    return shared, 1 - same / shared, np.where(chance > ROUNDING, chance, 0)
 
 
 def squared_distances(
-    shards: Shards[Any], numbers: Callable[[Any], Floats], place: Ints, shared: Floats
-) -> tuple[Floats, Floats]:
+    shards: Shards[Any], numbers: Callable[[Any], Floats], workers: Ints
+) -> tuple[Floats, Floats, Floats]:
     """Quadratic weights. `numbers(shard)` gives each answer as a number."""
     centre = shards.sum(_total, numbers) / shards.size.labels  # so that large numbers keep their precision
-    mean, square, product = (each.toarray() / shared for each in shards.sum(_moments, numbers, centre, place))
+    shared, *sums = shards.sum(_moments, numbers, centre, workers, shards.size.workers)
+    shared = np.rint(shared)
+    mean, square, product = (each / shared for each in sums)
     squares = square + square.T
     chance = squares - 2 * mean * mean.T
-    return squares - 2 * product, np.where(chance > ROUNDING * squares, chance, 0)
+    return shared, squares - 2 * product, np.where(chance > ROUNDING * squares, chance, 0)
 
 
-def sampled_distances(shards: AnswerShards, distance: Distance, place: Ints, shared: Floats) -> tuple[Floats, Floats]:
+def sampled_distances(shards: AnswerShards, distance: Distance, workers: Ints) -> tuple[Floats, Floats, Floats]:
     """For any distance. Chance is estimated by pairing one worker's answers with the other's to other tasks."""
     most = max(TASKS_SAMPLED // len(shards.shards.pieces), CHANCE_DRAWS + 1)
-    sums = shards.sum(_sampled_sums, distance, place, most)
+    shared, sums = shards.sum(_shared_and_sampled, distance, workers, most)
+    shared = np.rint(shared)
     sums = sums + sums.transpose(0, 2, 1)
     observed, elsewhere = sums[2:] / sums[:2]
-    return observed, (observed + (shared - 1) * elsewhere) / shared
+    return shared, observed, (observed + (shared - 1) * elsewhere) / shared
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The cells that are not zero in a stack of worker × worker tables."""
+
+    places: Ints  # in the flattened stack, rising
+    values: Floats
+
+    @classmethod
+    def of(cls, table: Floats, layer: int = 0) -> "_Cells":
+        places = np.flatnonzero(table)
+        return cls(places + layer * table.size, table.ravel()[places])
+
+    def __add__(self, other: "_Cells") -> "_Cells":
+        places, cell = np.unique(np.append(self.places, other.places), return_inverse=True)
+        return _Cells(places, np.bincount(cell, np.append(self.values, other.values)).astype(float))
+
+    def at(self, places: Ints) -> Floats:
+        found = np.searchsorted(self.places, places).clip(max=len(self.places) - 1)
+        return np.where(self.places[found] == places, self.values[found], 0)
+
+    def table(self, size: int) -> Floats:
+        """The sum of the stack."""
+        return np.bincount(self.places % size**2, self.values, size**2).astype(float).reshape(size, size)
 
 
 class _Answers(NamedTuple):
     """The answers of the workers who are compared."""
 
-    starts: Ints
     rows: Ints
+    task: Ints  # numbered among these answers
+    starts: Ints
     worker: Ints  # the place
     share: Floats  # a worker's several answers to one task share one vote
     n_workers: int
 
-    def by_task_and_worker(self, values: Floats | float = 1.0) -> csr_array:
-        return csr_array((self.share * values, self.worker, self.starts), shape=(len(self.starts) - 1, self.n_workers))
+    def products(self, left: Floats | None = None, right: Floats | None = None, only: Ints | None = None) -> Floats:
+        """[a, b] sums a's `left` times b's `right` on the same task, over all or `only` some of a's answers."""
+        own = np.arange(len(self.rows)) if only is None else only
+        left, right = (self.share if values is None else self.share * values for values in (left, right))
+        return _products(self.starts, self.task, self.worker, own, left, right, self.n_workers)
+
+    def same(self, label: Ints) -> Floats:
+        """[a, b] counts the tasks on which they gave the same class."""
+        return _same(self.starts, self.worker, label, self.share, self.n_workers)
+
+
+@kernel
+def _products(starts: Ints, task: Ints, worker: Ints, own: Ints, left: Floats, right: Floats, size: int) -> Floats:
+    sums = np.zeros((size, size))
+    for row in own:
+        for other in range(np.uint64(starts[task[row]]), np.uint64(starts[task[row] + 1])):
+            sums[np.uint32(worker[row]), np.uint32(worker[other])] += left[row] * right[other]
+    return sums
+
+
+@kernel
+def _same(starts: Ints, worker: Ints, label: Ints, share: Floats, size: int) -> Floats:
+    sums = np.zeros((size, size))
+    for task in range(len(starts) - 1):
+        rows = range(np.uint64(starts[task]), np.uint64(starts[task + 1]))
+        for row in rows:
+            for other in rows:
+                is_same = label[row] == label[other]
+                sums[np.uint32(worker[row]), np.uint32(worker[other])] += share[row] * share[other] * is_same
+    return sums
+
+
+def _places(workers: Ints, n_workers: int) -> Ints:
+    """Each worker's place among those compared, or −1."""
+    place = np.full(n_workers, -1, WORKER_CODE)
+    place[workers] = np.arange(len(workers))
+    return place
 
 
 def _answers(shard: TaskIndex, place: Ints) -> _Answers:
-    is_compared = (place >= 0)[shard.worker]
-    rows = np.flatnonzero(is_compared)
-    share = np.ones(len(rows)) if shard.is_first_answer().all() else shard.repeat_shares()[rows]
-    return _Answers(starts_of(is_compared)[shard.starts], rows, place[shard.worker[rows]], share, int(place.max()) + 1)
+    rows = np.flatnonzero((place >= 0).take(shard.worker))
+    task = np.searchsorted(shard.starts, rows.astype(shard.starts.dtype), side="right")
+    worker = place[shard.worker[rows]]
+    is_new_task = np.diff(task, prepend=-1) != 0
+    repeat = np.cumsum(is_new_task | (np.diff(worker, prepend=-1) != 0)) - 1
+    share = 1 / np.bincount(repeat)[repeat]
+    starts = np.append(np.flatnonzero(is_new_task), len(rows))
+    return _Answers(rows, np.cumsum(is_new_task) - 1, starts, worker, share, int(place.max()) + 1)
 
 
-def _shared_tasks(shard: TaskIndex, place: Ints) -> csr_array:
-    answered = _answers(shard, place).by_task_and_worker()
-    return answered.T @ answered
+def _shared_and_same(shard: Shard) -> tuple[_Cells, _Cells]:
+    answers = _answers(shard, np.arange(shard.n_workers, dtype=WORKER_CODE))
+    return _Cells.of(answers.products()), _Cells.of(answers.same(shard.label[answers.rows]))
 
 
-def _nominal_sums(shard: Shard, place: Ints) -> tuple[csr_array, csr_array]:
-    answers = _answers(shard, place)
+def _nominal_sums(shard: Shard, workers: Ints) -> tuple[Floats, _Cells]:
+    answers = _answers(shard, _places(workers, shard.n_workers))
     label = shard.label[answers.rows]
-    # A row for each class on each task, with the workers who chose it.
-    cell = np.repeat(np.arange(shard.n_tasks) * shard.n_classes, np.diff(answers.starts)) + label
-    order = np.argsort(cell, kind="stable")
-    starts = np.flatnonzero(np.diff(cell[order], prepend=-1, append=-2)).astype(POSITION)
-    chose = answers._replace(
-        starts=starts, worker=answers.worker[order], share=answers.share[order]
-    ).by_task_and_worker()
-    column = answers.worker * shard.n_classes + label
-    gave = csr_array(
-        (answers.share, column, answers.starts), shape=(shard.n_tasks, answers.n_workers * shard.n_classes)
-    )
-    return chose.T @ chose, answers.by_task_and_worker().T.tocsr() @ gave
+    by_class = np.split(np.argsort(label, kind="stable"), starts_of(np.bincount(label))[1:-1])
+    layers = [_Cells.of(answers.products(only=own), code) for code, own in enumerate(by_class) if len(own) or not code]
+    places = np.concatenate([layer.places for layer in layers])
+    return answers.same(label), _Cells(places, np.concatenate([layer.values for layer in layers]))
 
 
 def _total(shard: TaskIndex, numbers: Callable[[Any], Floats]) -> float:
     return float(numbers(shard).sum())
 
 
-def _moments(shard: TaskIndex, numbers: Callable[[Any], Floats], centre: float, place: Ints) -> tuple[csr_array, ...]:
-    """[a, b] sums a's number, its square, and its product with b's, over their shared tasks."""
-    answers = _answers(shard, place)
+def _moments(
+    shard: TaskIndex, numbers: Callable[[Any], Floats], centre: float, workers: Ints, n_workers: int
+) -> tuple[Floats, ...]:
+    """[a, b] counts their shared tasks, and over those sums a's number, its square, and its product with b's."""
+    answers = _answers(shard, _places(workers, n_workers))
     values = numbers(shard)[answers.rows] - centre
-    answered, first, second = (answers.by_task_and_worker(values**power) for power in range(3))
-    return first.T @ answered, second.T @ answered, first.T @ first
+    return answers.products(), answers.products(values), answers.products(values**2), answers.products(values, values)
+
+
+def _shared_and_sampled(shard: AnswerShard, distance: Distance, workers: Ints, most: int) -> tuple[Floats, Floats]:
+    place = _places(workers, shard.n_workers)
+    return _answers(shard, place).products(), _sampled_sums(shard, distance, place, most)
 
 
 def _sampled_sums(shard: AnswerShard, distance: Distance, place: Ints, most: int) -> Floats:

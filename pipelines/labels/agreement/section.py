@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowd.agreement.measures import Measures
-from crowd.agreement.worker_pairs import similar_together
+from crowd.agreement.seriation import similar_together
 from pipelines.common.wording import count_of, number, shorten
 from pipelines.labels.agreement.figures import MIN_SHARED, headline_figures, pairs_of
 from pipelines.labels.load.crowd import Crowd
