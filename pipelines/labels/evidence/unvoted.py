@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from labelvet_base.arrays import Floats
 from labelvet_base.errors import InputError
@@ -15,7 +16,9 @@ def count_expert_labels(crowd: Crowd, unvoted: pa.Array, options: ReadOptions) -
     counts = np.zeros((len(unvoted), len(crowd.classes)))
     if crowd.unchecked_experts is None:
         return counts
-    row_of = {task: row for row, task in enumerate(unvoted.to_pylist())}
+    checked = pa.array([task for source in crowd.unchecked_experts.sources for task in source.task], unvoted.type)
+    rows = pc.indices_nonzero(pc.is_in(unvoted, checked))
+    row_of = dict(zip(unvoted.take(rows).to_pylist(), rows.to_pylist(), strict=True))
     code_of = {value: code for code, value in enumerate(crowd.classes)}
     crowd.warnings += crowd.unchecked_experts.check(row_of.keys())
     for source in crowd.unchecked_experts.sources:
