@@ -3,7 +3,7 @@
 It rests on `auto`, whichever method made the labels, since it needs a calibrated confidence.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy  # which loads its parts on first use
@@ -16,8 +16,10 @@ from crowd.classes.quality.workers import STOP
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.kind import Consensus
 from crowd.core.shard import Shard
-from crowd.quality.assessment import AnswerAssessment
 from labelvet_base.arrays import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from crowd.quality.assessment import AnswerAssessment
 
 CORRELATION = 0.1  # of the votes on one task, given its class: a task that misleads one worker misleads others
 LEAST_EDGE = 0.05  # of a vote's accuracy over chance. With single votes, nothing shows that there is one.
@@ -82,7 +84,7 @@ def class_prospects(assessment: Assessment) -> Prospects:
     return _joined(pieces, float(np.average(information, weights=workers.workload)))
 
 
-def answer_prospects(assessment: AnswerAssessment) -> Prospects:
+def answer_prospects(assessment: "AnswerAssessment") -> Prospects:
     """In shard order."""
     is_stopped = assessment.workers.verdict == STOP
     return _joined(assessment.shards.map(_of_answers, assessment.auto.consensus, is_stopped), None)

@@ -21,15 +21,18 @@ import base64
 import hashlib
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
+from importlib.metadata import version
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from labelvet_base.versions import labelvet_version
@@ -91,15 +94,36 @@ def write_page(path: Path, template: str, /, *, title: str, **values: Any) -> No
 def _cell(value: Any, spec: str | None, styles: Mapping[Any, str]) -> Cell:
     if value is None or value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return Cell(UNDEFINED)
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, float):  # before the abstract types, which are slow to test
+        return Cell(format(value, spec or ",.3f"), value)
+    if not isinstance(value, str | bool) and isinstance(value, Real):
         return Cell(format(value, spec or ("," if isinstance(value, Integral) else ",.3f")), float(value))
-    return Cell(shorten(value), style=styles.get(value, "") if styles else "")
+    return Cell(shorten(value), None, styles.get(value, "") if styles else "")
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Kept beside Python's own bytecode, where that can be written. Compiling takes longer than a report's data."""
+
+    def __init__(self) -> None:
+        # Jinja notices a changed template, but not a change to itself or to the settings below.
+        release = f"{labelvet_version()}-{version('jinja2')}"
+        super().__init__(str(Path(__file__).with_name("__pycache__")), f"template-%s-{release}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(exist_ok=True)
+            super().dump_bytecode(bucket)
 
 
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader([TEMPLATES, PIPELINES]),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -5,6 +5,7 @@ Not pyarrow's CSV writer, which puts all text in quotes, nor that of pandas, whi
 
 import json
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.tables.formula_escaping import guard_formulas, may_hold
+from pipelines.tables.formula_escaping import bytes_of, guard_formulas
 
 DECIMALS = 8
+SMALL = 1e-5  # a smaller number may be written with an exponent
 LARGE = 1e7  # from about here on, a float has no more than DECIMALS
 ROWS_AT_ONCE = 1 << 18
 # Semicolons and tabs too: some spreadsheets split there, and the next part could start a formula.
@@ -39,14 +41,24 @@ def csv_header(names: list[str]) -> bytes:
 def csv_rows(table: pa.Table) -> bytes:
     if not len(table):
         return b""
-    comma, newline = (pa.scalar(mark, pa.large_string()) for mark in ",\n")
-    lines = pc.binary_join_element_wise(*(_cells(column.combine_chunks()) for column in table.columns), comma)
-    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)[0]
-    return bytes(text.as_buffer()) + b"\n"
+    *first, last = (column.combine_chunks() for column in table.columns)
+    lines = pc.binary_join_element_wise(*map(_cells, first), _line_ends(last), _text(","))
+    return bytes_of(lines)[1].tobytes()
 
 
 def _to_arrow(column: pd.Series) -> pa.Array:
     return pa.array(column.astype("string") if column.dtype == object else column, from_pandas=True)
+
+
+def _text(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
+
+
+def _line_ends(values: pa.Array) -> pa.Array:
+    """The last column's cells, each with the end of its line."""
+    if pa.types.is_dictionary(values.type):
+        return _line_ends(values.dictionary).take(values.indices).fill_null("\n")
+    return pc.binary_join_element_wise(_cells(values), _text(""), _text("\n"))
 
 
 def _cells(values: pa.Array) -> pa.Array:
@@ -58,15 +70,40 @@ def _cells(values: pa.Array) -> pa.Array:
     if pa.types.is_integer(values.type):
         return text
     text = guard_formulas(text)
-    if not may_hold(text, QUOTED.encode()):
+    data = bytes_of(text)[1].tobytes()
+    if not any(mark in data for mark in QUOTED.encode()):  # one search is far faster than a pattern on each cell
         return text
     needs_quotes = pc.match_substring_regex(text, f"[{QUOTED}]")
-    quote, nothing = (pa.scalar(mark, pa.large_string()) for mark in ('"', ""))
-    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(text, '"', '""'), quote, nothing)
+    doubled = pc.replace_substring(text, '"', '""') if b'"' in data else text
+    quoted = pc.binary_join_element_wise(_text('"'), doubled, _text('"'), _text(""))
     return pc.if_else(needs_quotes, quoted, text)
 
 
 def _decimals(numbers: np.ndarray) -> pa.Array:
+    """Most are shares, whose digits are looked up: that is six times as fast as the shortest form of any float."""
+    is_share = (numbers >= SMALL) & (numbers <= 1)
+    units = np.rint(np.where(is_share, numbers, 0) * 10**DECIMALS).astype(np.uint32)
+    digits = np.empty(len(numbers), [("whole", "S2"), ("high", "S4"), ("low", "S4")])
+    high = units // 10_000
+    digits["whole"] = b"0."
+    digits["whole"][high == 10_000] = b"1."
+    digits["high"] = _four_digits().take(high, mode="wrap")
+    digits["low"] = _four_digits().take(units - high * 10_000)
+    starts = np.arange(len(numbers) + 1, dtype=np.int64) * digits.itemsize
+    text = pc.ascii_rtrim(pa.LargeStringArray.from_buffers(len(numbers), *map(pa.py_buffer, (starts, digits))), "0.")
+    if is_share.all():
+        return text
+    return pc.replace_with_mask(text, pa.array(~is_share), _any_decimals(numbers[~is_share]))
+
+
+@cache
+def _four_digits() -> np.ndarray:
+    """From 0000 to 9999."""
+    digits = np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")
+    return digits.astype(np.uint8).view("S4").ravel()
+
+
+def _any_decimals(numbers: np.ndarray) -> pa.Array:
     """A large number, such as a time since 1970, stays as it is: rounding would change it, and Arrow write 1.7e+12."""
     text = pa.array(np.round(numbers, DECIMALS), from_pandas=True).cast(pa.large_string()).fill_null("")
     large = np.abs(numbers) >= LARGE

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,11 @@ from crowd.classes.decide import decide
 from crowd.classes.probabilities import Probabilities
 from crowd.classes.quality.agreement import agreement as class_agreement
 from crowd.classes.quality.assessment import Assessment
-from crowd.core.answer_shard import AnswerShard
-from crowd.core.kind import Comparison, Consensus, Kind
 from crowd.core.parts import Part
 from crowd.core.shard import Shard
 from crowd.core.shards import PerShard, Shards
-from crowd.quality.agreement import agreement
-from crowd.quality.assessment import AnswerAssessment
-from crowd.quality.batches import Batch, Differences, find_differences, measure_batches
+from crowd.quality.batches import Batch, BatchCounts, Differences, find_differences, measure_batches
 from crowd.quality.history import Falls, class_scores, find_falls, levelled_by_batch, record_by_batch
-from crowd.quality.workers import compare_answers
 from labelvet_base.arrays import Floats, Ints
 from pipelines.common.wording import count_of, percent, shorten
 from pipelines.labels.load.crowd import Crowd
@@ -40,6 +35,7 @@ class History:
     confidence: Callable[[], PerShard[Floats]]  # by task
     agreement_of: Callable[[Shards[Any]], tuple[float | None, float | None]]
     estimate: Callable[[], float | None]  # over all batches; None where it is in the answers' unit
+    as_one_batch: Callable[[], Batch] | None = None  # the whole crowd, from figures that are known already
 
     @cached_property
     def batches(self) -> pd.DataFrame:
@@ -86,9 +82,9 @@ class History:
         """The table of workers with the column trend, and a fall in words at the end of the reason."""
         if self.falls is None:
             return workers
-        reasons = workers["reason"].tolist()
-        for code in np.flatnonzero(self.falls.fell).tolist():
-            reasons[code] += f"; {self._fall_in_words(code)}"
+        reasons = workers["reason"].array.copy()
+        fell = np.flatnonzero(self.falls.fell)
+        reasons[fell] = [f"{reasons[code]}; {self._fall_in_words(code)}" for code in fell.tolist()]
         trend = np.where(self.falls.fell, FALLING, "")
         return workers.drop(columns="reason").assign(trend=trend, reason=reasons)
 
@@ -146,6 +142,8 @@ class History:
     @cached_property
     def _measured(self) -> list[Batch]:
         n_batches = len(self.crowd.batches)
+        if n_batches == 1 and self.as_one_batch:
+            return [self.as_one_batch()]
         scores = self._scores if n_batches > 1 else self.crowd.shards.keep(_no_scores)  # they only compare batches
         batches = measure_batches(
             self.crowd.shards, self._batch, n_batches, scores, self.confidence(), self.agreement_of
@@ -196,6 +194,22 @@ def class_history(crowd: Crowd, assessment: Assessment) -> History:
         found = assessment.agreement if shards is crowd.shards else class_agreement(shards)
         return found.alpha, 1 - (found.raw or 0)
 
+    def as_one_batch() -> Batch:
+        """What only serves to compare batches is left at zero."""
+        size, found = crowd.shards.size, assessment.agreement
+        counts = BatchCounts(
+            tasks=size.tasks,
+            labels=size.labels,
+            by_worker=assessment.workers.labels,
+            pairable=0,
+            expert_tasks=size.gold,
+            expert_answers=0,
+            expert_score=0.0,
+            open_confidence=assessment.label_counts.confidence,
+            uses=found.class_counts.astype(float),
+        )
+        return Batch(counts, np.nan if found.alpha is None else found.alpha, 0.0)
+
     return History(
         crowd,
         lambda: assessment.workers.labels,
@@ -204,49 +218,12 @@ def class_history(crowd: Crowd, assessment: Assessment) -> History:
         lambda: crowd.shards.keep(_class_confidence, assessment.fit.probabilities),
         agreement_of,
         lambda: assessment.accuracy.value,
+        as_one_batch,
     )
-
-
-def answer_history(crowd: Crowd, assessment: AnswerAssessment) -> History:
-    kind = assessment.kind
-    return History(
-        crowd,
-        lambda: assessment.answers_by_worker,
-        lambda: _answer_scores(assessment),
-        lambda: crowd.shards.keep(_answer_confidence, assessment.fit.consensus),
-        partial(_answer_agreement, assessment),
-        lambda: None if kind.is_numeric else assessment.accuracy.value,
-    )
-
-
-def _answer_agreement(assessment: AnswerAssessment, shards: Shards[AnswerShard]) -> tuple[float | None, float | None]:
-    kind: Kind = assessment.kind
-    found = assessment.agreement if shards is assessment.shards else agreement(assessment.tidied(shards), kind)
-    return found.alpha, None if kind.is_numeric else found.distance
-
-
-def _answer_scores(assessment: AnswerAssessment) -> PerShard[Floats]:
-    """1 − loss / the usual loss by chance: 0 for ignoring the task."""
-    shards = assessment.tidied(assessment.training_shards)
-    compared = compare_answers(shards, assessment.kind, assessment.auto)
-    count, chance = shards.sum(_chance, compared)
-    return shards.keep(_beyond_chance, compared, chance / count if chance else np.nan)
-
-
-def _chance(_: AnswerShard, compared: Comparison) -> tuple[int, float]:
-    return int(np.isfinite(compared.chance).sum()), float(np.nansum(compared.chance))
-
-
-def _beyond_chance(_: AnswerShard, compared: Comparison, chance: float) -> Floats:
-    return np.maximum(1 - compared.loss / chance, -3)  # one wild number is no trend
 
 
 def _class_confidence(shard: Shard, probabilities: Probabilities) -> Floats:
     return decide(shard, probabilities).confidence
-
-
-def _answer_confidence(_: AnswerShard, consensus: Consensus) -> Floats:
-    return consensus.confidence
 
 
 def _no_scores(shard: Any) -> Floats:

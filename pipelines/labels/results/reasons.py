@@ -3,17 +3,22 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial, reduce
+from typing import TypeAlias
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowd.classes.quality.workers import FEWEST_TO_KEEP, FEWEST_TO_STOP, INVERTED, KEEP, STOP, UNSURE
 from crowd.core.kind import Kind
 from crowd.quality.records import ExpertRecord
 from crowd.quality.verdicts import Skills
 from labelvet_base.arrays import Floats, Ints, Mask
+from pipelines.common.cases import worded
 from pipelines.common.wording import count_of, percent, shorten
 
-Facts = list[str]  # by worker; "" where there is nothing to say
+Facts: TypeAlias = pa.Array  # text by worker; "" where there is nothing to say
 
 QUICK = 0.5  # of the typical worker's time; a slower pace is not worth a mention
 QUESTIONS_QUOTED = 3
@@ -25,13 +30,14 @@ _NO_AGREEMENT = "the crowd agrees too little to judge anyone"
 NO_GROUNDS = (_FINDINGS[KEEP], _UNCHECKED, _TOO_FEW, _UNCLEAR, _NO_AGREEMENT)  # for a rejection or a block
 
 
-def reasons(skills: Skills, facts: Facts) -> list[str]:
+def reasons(skills: Skills, facts: Facts) -> pa.Array:
     can_compare = bool(np.isfinite(skills.skill).any())
-    findings = (
-        _FINDINGS.get(verdict) or _why_unsure(checked, can_compare)
-        for verdict, checked in zip(skills.verdict.tolist(), skills.checked.tolist(), strict=True)
+    findings = worded(
+        lambda verdict, checked: _FINDINGS.get(verdict) or _why_unsure(checked, can_compare),
+        skills.verdict,
+        skills.checked,
     )
-    return [f"{finding}: {own}" if own else finding for finding, own in zip(findings, facts, strict=True)]
+    return _between(": ", findings.dictionary_decode(), facts)
 
 
 def _why_unsure(checked: int, can_compare: bool) -> str:
@@ -52,45 +58,62 @@ def brief(reason: str) -> str:
 
 
 def joined(*facts: Facts) -> Facts:
-    return ["; ".join(filter(None, own)) for own in zip(*facts, strict=True)]
+    return reduce(partial(_between, "; "), facts)
+
+
+def _between(mark: str, first: Facts, second: Facts) -> Facts:
+    """With the mark only where both say something."""
+    has_both = pc.and_(pc.not_equal(first, ""), pc.not_equal(second, ""))
+    return pc.binary_join_element_wise(first, second, pc.if_else(has_both, *_facts([mark, ""])))
+
+
+def _facts(texts: Sequence[str]) -> Facts:
+    return pa.array(texts, pa.large_string())
 
 
 def accuracy_facts(accuracy: Floats, checked: Ints) -> Facts:
     known = np.isfinite(accuracy)
     crowd = percent(np.average(accuracy[known], weights=checked[known])) if known.any() else ""
-    return [
-        f"an estimated {percent(own)} right on {count_of(tasks, 'task')}, against the crowd's {crowd}" if tasks else ""
-        for own, tasks in zip(accuracy.tolist(), checked.tolist(), strict=True)
-    ]
+    # Near the ends, `percent` does more than round.
+    shares, share = np.unique(np.where(abs(accuracy - 0.5) < 0.49, accuracy.round(2), accuracy), return_inverse=True)
+
+    def words(code: int, tasks: int) -> str:
+        own = f"an estimated {percent(shares[code])} right on {count_of(tasks, 'task')}"
+        return f"{own}, against the crowd's {crowd}" if tasks else ""
+
+    return worded(words, share, checked).dictionary_decode()
 
 
 def skill_facts(skills: Skills) -> Facts:
-    return [
-        f"a skill of {skill:z.2f} on {count_of(answers, 'answer')}, where guessing has 0 and a good worker 1"
-        if math.isfinite(skill)
-        else ""
-        for skill, answers in zip(skills.skill.tolist(), skills.checked.tolist(), strict=True)
-    ]
+    return _facts(
+        [
+            f"a skill of {skill:z.2f} on {count_of(answers, 'answer')}, where guessing has 0 and a good worker 1"
+            if math.isfinite(skill)
+            else ""
+            for skill, answers in zip(skills.skill.tolist(), skills.checked.tolist(), strict=True)
+        ]
+    )
 
 
 def sameness_facts(never_varies: Mask, skills: Skills, kind: str) -> Facts:
     words = "always the same side" if kind == "pairs" else "always the same answer"
     telling = never_varies & (skills.checked >= FEWEST_TO_KEEP) & (skills.verdict != KEEP)
-    return [words if is_telling else "" for is_telling in telling.tolist()]
+    return pc.if_else(telling, *_facts([words, ""]))
 
 
 def expert_facts(record: ExpertRecord, kind: Kind | None) -> Facts:
     """`kind` is None for classes."""
     facts = [""] * len(record.tasks)
+    crowd_loss, crowd_tasks = record.loss.sum(), record.tasks.sum()
     for worker in np.flatnonzero(record.tasks):
         tasks = count_of(round(record.tasks[worker]), "expert task")
         if kind is None:
             facts[worker] = f"wrong on {round(record.loss[worker]):,} of {tasks}"
         else:
             own = _score(record.loss[worker] / record.tasks[worker], kind)
-            crowd = _score(record.loss.sum() / record.tasks.sum(), kind)
+            crowd = _score(crowd_loss / crowd_tasks, kind)
             facts[worker] = f"{kind.measure} {own} on {tasks}, against the crowd's {crowd}"
-    return facts
+    return _facts(facts)
 
 
 def _score(distance: float, kind: Kind) -> str:
@@ -99,10 +122,12 @@ def _score(distance: float, kind: Kind) -> str:
 
 def time_facts(seconds: Floats, typical: float) -> Facts:
     against = _short(typical, 2)
-    return [
-        f"a median of {_short(own, 2)} s a task against {against} s" if own <= QUICK * typical else ""
-        for own in seconds.tolist()
-    ]
+    return _facts(
+        [
+            f"a median of {_short(own, 2)} s a task against {against} s" if own <= QUICK * typical else ""
+            for own in seconds.tolist()
+        ]
+    )
 
 
 def _short(value: float, digits: int) -> str:
@@ -115,4 +140,4 @@ def question_facts(verdict: Ints, by_question: Mapping[str, tuple[Skills, Sequen
     for name, (skills, facts) in by_question.items():
         for worker in np.flatnonzero((skills.verdict == verdict) & (verdict != UNSURE) & (verdict != KEEP)).tolist():
             quoted[worker].append(f"on {shorten(name, 40)} ({facts[worker]})")
-    return ["; ".join(own[:QUESTIONS_QUOTED]) for own in quoted]
+    return _facts(["; ".join(own[:QUESTIONS_QUOTED]) for own in quoted])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ from pipelines.common.wording import number
 from pipelines.labels.load.values import as_text
 from pipelines.labels.load.work_times import merge_work_times
 from pipelines.labels.results import reasons
-from pipelines.labels.results.answers.outputs import AnswerOutputs
 from pipelines.labels.results.classes import ClassOutputs
 from pipelines.labels.results.dataset import TaskRows, joined
 from pipelines.labels.results.history import FALLING
@@ -32,7 +31,10 @@ from pipelines.labels.results.workers import skills_frame, with_standing
 from pipelines.tables.cells import listing
 from pipelines.tables.write import plain, write_csv, write_json
 
-OneQuestion: TypeAlias = ClassOutputs | AnswerOutputs
+if TYPE_CHECKING:
+    from pipelines.labels.results.answers.outputs import AnswerOutputs
+
+OneQuestion: TypeAlias = "ClassOutputs | AnswerOutputs"
 
 FOLDER_CHARACTERS = 60
 QUESTIONS_LISTED = 15  # as columns of the page's table
@@ -107,7 +109,7 @@ class SeveralOutputs(Outputs):
     def _facts(self) -> reasons.Facts:
         by_question = {}
         for name, outputs in self._questions.items():
-            facts = pd.Series(outputs.worker_table.facts, outputs.workers.index).reindex(self._all_workers)
+            facts = outputs.worker_table.facts.to_pandas().set_axis(outputs.workers.index).reindex(self._all_workers)
             by_question[name] = self._for_all_workers(outputs, outputs.skills), facts.tolist()
         quoted = reasons.question_facts(self._skills.verdict, by_question)
         return reasons.joined(reasons.skill_facts(self._skills), quoted)

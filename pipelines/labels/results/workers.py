@@ -14,8 +14,7 @@ import pyarrow.compute as pc
 from crowd.classes.quality.assessment import Assessment
 from crowd.classes.quality.confusions import main_confusions
 from crowd.classes.quality.workers import VERDICTS, WorkerQuality
-from crowd.quality.assessment import AnswerAssessment
-from crowd.quality.records import expert_record, never_varies
+from crowd.quality.records import ExpertRecord, expert_record, never_varies
 from crowd.quality.standing import standing
 from crowd.quality.verdicts import Skills
 from pipelines.labels.load.crowd import Crowd
@@ -49,26 +48,17 @@ def class_workers(crowd: Crowd, assessment: Assessment) -> WorkerTable:
         "confusions": _confusions(quality, as_text(crowd.classes).cast(pa.string())).to_pandas().array,
     }
     skills = Skills(quality.skill, quality.own_error, quality.checked, quality.verdict)
+    record = ExpertRecord(np.zeros(len(crowd.workers)), np.zeros(len(crowd.workers)))
+    if crowd.shards.size.gold:
+        # The corrections are left out: they are the very tasks that most workers got wrong.
+        record = expert_record(assessment.worker_fit.shards.expert_tasks, None)
     facts = reasons.joined(
         reasons.sameness_facts(never_varies(crowd.shards), skills, crowd.kind),
-        # The corrections are left out: they are the very tasks that most workers got wrong.
-        reasons.expert_facts(assessment.worker_fit.shards.sum(expert_record, None), None),
+        reasons.expert_facts(record, None),
         reasons.accuracy_facts(accuracy.value, quality.checked),
     )
     frame = with_standing(pd.DataFrame(columns, index=crowd.workers), skills, facts, crowd.work_times)
     return WorkerTable(frame, skills, facts, crowd.work_times)
-
-
-def answer_workers(crowd: Crowd, assessment: AnswerAssessment) -> WorkerTable:
-    skills, kind = assessment.workers, assessment.kind
-    shards = assessment.training_shards.derive(kind.tidy) if kind.tidy else assessment.training_shards
-    facts = reasons.joined(
-        reasons.sameness_facts(never_varies(shards), skills, crowd.kind),
-        reasons.expert_facts(shards.sum(expert_record, kind), kind),
-        reasons.skill_facts(skills),
-    )
-    frame = skills_frame(skills, assessment.answers_by_worker, crowd.workers).assign(**assessment.auto.traits)
-    return WorkerTable(with_standing(frame, skills, facts, crowd.work_times), skills, facts, crowd.work_times)
 
 
 def skills_frame(skills: Skills, labels: np.ndarray, workers: pd.Index) -> pd.DataFrame:
@@ -94,7 +84,7 @@ def with_standing(
         typical = float(np.nanmedian(seconds))
         frame = frame.assign(median_seconds=seconds, time_ratio=seconds / typical)
         facts = reasons.joined(facts, reasons.time_facts(seconds, typical))
-    return frame.assign(reason=reasons.reasons(skills, facts))
+    return frame.assign(reason=reasons.reasons(skills, facts).to_pandas().array)
 
 
 def _confusions(quality: WorkerQuality, classes: pa.Array) -> pa.Array:

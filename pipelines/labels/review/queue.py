@@ -1,5 +1,7 @@
 """The review queue as a table: each task with its reason in words, and its text or link."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +12,7 @@ from crowd.classes.quality.review import Queue, QueuePart
 from crowd.core.parts import Part
 from crowd.core.shard import Shard, count_tasks, starts_of
 from labelvet_base.arrays import Ints, Mask
+from pipelines.common.cases import worded
 from pipelines.common.wording import shorten
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import as_text
@@ -71,24 +74,8 @@ def _rows(
 
 
 def _reasons(decided: Decided, is_spot_check: Mask, classes: list[str], models_count: bool) -> pa.Array:
-    """Worded once for each different case."""
-    facts = (
-        decided.flag,
-        decided.votes,
-        decided.support,
-        decided.rival_votes,
-        decided.rival,
-        decided.confidence < CONFIDENT,
-        is_spot_check,
-    )
-    case = np.zeros(len(decided.flag), np.int64)
-    for fact in facts:
-        case = pd.factorize(case * (int(fact.max(initial=0)) + 1) + fact)[0]
-    example = np.empty(case.max(initial=-1) + 1, np.int64)
-    example[case] = np.arange(len(case))
-    cases = zip(*(fact[example].tolist() for fact in facts), strict=True)
-    words = [_reason(classes, models_count, *counts) for counts in cases]
-    return pa.array(words, pa.string()).dictionary_encode().take(case)
+    counts = decided.flag, decided.votes, decided.support, decided.rival_votes, decided.rival
+    return worded(partial(_reason, classes, models_count), *counts, decided.confidence < CONFIDENT, is_spot_check)
 
 
 def _reason(

@@ -16,15 +16,16 @@ from labelvet_base.errors import InputError
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import as_text, typed_ids
 from pipelines.labels.results.answers.dataset import answer_rows
+from pipelines.labels.results.answers.history import answer_history
 from pipelines.labels.results.answers.labels import labels_frame, write_labels
 from pipelines.labels.results.answers.review import review_frame, review_table
 from pipelines.labels.results.answers.summary import summarise
+from pipelines.labels.results.answers.workers import answer_workers
 from pipelines.labels.results.dataset import TaskRows
-from pipelines.labels.results.history import answer_history
 from pipelines.labels.results.outputs import REVIEW_FILE, Outputs
 from pipelines.labels.results.own_columns import OwnColumns, merged
 from pipelines.labels.results.repost import Candidates
-from pipelines.labels.results.workers import WorkerTable, answer_workers
+from pipelines.labels.results.workers import WorkerTable
 from pipelines.labels.review.context import file_with_context, frame_with_context
 from pipelines.labels.review.queue import MAX_FILE_ROWS
 from pipelines.labels.review.row_keys import with_row_keys
