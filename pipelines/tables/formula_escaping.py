@@ -23,6 +23,12 @@ def bytes_of(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
+def may_hold(text: pa.Array, marks: bytes) -> bool:
+    """False if no cell has any of the marks. One search of all the bytes is far faster than a pattern on each cell."""
+    data = bytes_of(text)[1].tobytes()
+    return any(mark in data for mark in marks)
+
+
 def guard_formulas(text: pa.Array) -> pa.Array:
     starts, data = bytes_of(text)
     # A look at the first bytes is far faster than a pattern on each cell.

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.tables.formula_escaping import bytes_of, guard_formulas
+from pipelines.tables.formula_escaping import bytes_of, guard_formulas, may_hold
 
 DECIMALS = 8
 SMALL = 1e-5  # a smaller number may be written with an exponent
@@ -70,11 +70,10 @@ def _cells(values: pa.Array) -> pa.Array:
     if pa.types.is_integer(values.type):
         return text
     text = guard_formulas(text)
-    data = bytes_of(text)[1].tobytes()
-    if not any(mark in data for mark in QUOTED.encode()):  # one search is far faster than a pattern on each cell
+    if not may_hold(text, QUOTED.encode()):
         return text
     needs_quotes = pc.match_substring_regex(text, f"[{QUOTED}]")
-    doubled = pc.replace_substring(text, '"', '""') if b'"' in data else text
+    doubled = pc.replace_substring(text, '"', '""') if may_hold(text, b'"') else text
     quoted = pc.binary_join_element_wise(_text('"'), doubled, _text('"'), _text(""))
     return pc.if_else(needs_quotes, quoted, text)
 
