@@ -1,59 +1,89 @@
 """The decorator for compiled kernels.
 
-Kernels check no bounds, so validate codes first. Those that call each other share a file, since
-numba's cache does not notice a change in another one. Nor does it notice one in an imported constant.
+A kernel is compiled when labelvet is installed, for each set of argument types in `kernels.txt`. numba is then never
+imported. Any other call is compiled on first use, by `jit.py`, with the same results.
+
+Kernels check no bounds, so validate codes first. Those that call each other share a file, since a change is noticed
+only in the kernel's own file. Nor is one in an imported constant noticed.
 """
 
-import threading
+import hashlib
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from functools import cache, update_wrapper
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
-import locket
-import numba
-from numba.core import event
+import numpy as np
+
+try:
+    import labelvet_kernels
+except ImportError:  # installed without a C++ compiler
+    labelvet_kernels = None
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-_cached_kernels: set[Any] = set()
-
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, release the GIL so that a Dask worker stays responsive, and cache where possible."""
-    try:
-        compiled: Any = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
-    except RuntimeError:  # a read-only install, and no cache folder either
-        return numba.njit(nogil=True, error_model="numpy")(function)  # type: ignore[return-value]
-    _cached_kernels.add(compiled)
-    return compiled
+    """Compile the function. It releases the GIL, so that a Dask worker stays responsive."""
+    return cast(Function, Kernel(function))
 
 
-class _CacheLock(threading.local, event.Listener):
-    """Lets one process at a time save a kernel.
-
-    Otherwise two that compile it for different types can choose the same file, and later runs load the wrong code.
-    numba saves after its `compile` event ends, and before the `compiler_lock` event around that one ends.
-    """
-
-    def __init__(self) -> None:
-        self.scopes: list[ExitStack] = []  # one for each open `compiler_lock` event of this thread
-
-    def on_start(self, started: Any) -> None:
-        if started.kind == "numba:compiler_lock":
-            self.scopes.append(ExitStack())
-
-    def on_end(self, ended: Any) -> None:
-        if not self.scopes:  # another library's compilation began before this module was imported
-            return
-        if ended.kind == "numba:compiler_lock":
-            self.scopes.pop().close()
-        elif ended.data["dispatcher"] in _cached_kernels:
-            path = Path(ended.data["dispatcher"].stats.cache_path, "kernels.lock")
-            with suppress(OSError):  # a file system without locks must not stop the run
-                self.scopes[-1].enter_context(locket.lock_file(path))
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """As `numba.extending.intrinsic`, for the kernels of the same file."""
+    return Intrinsic(function)
 
 
-_cache_lock = _CacheLock()
-event.register("numba:compiler_lock", _cache_lock)
-event.register("numba:compile", _cache_lock)
+class Intrinsic(NamedTuple):
+    function: Callable[..., Any]
+
+
+class Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self._by_types: dict[str, Callable[[tuple[Any, ...]], Any]] = {}
+
+    def __call__(self, *args: Any) -> Any:
+        types = types_of(args)
+        if types not in self._by_types:
+            self._by_types[types] = getattr(labelvet_kernels, self.export_name(types), self._compile_and_run)
+        return self._by_types[types](args)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__  # Dask sends the name
+
+    def export_name(self, types: str) -> str:
+        """Its name in `labelvet_kernels`. An edit of its file changes that, so stale code is never run."""
+        source = _source(self.function.__code__.co_filename)
+        return f"{self.function.__name__}_{hashlib.sha256(source + types.encode()).hexdigest()[:16]}"
+
+    def _compile_and_run(self, args: tuple[Any, ...]) -> Any:
+        from labelvet_base.jit import dispatcher  # numba is slow to import
+
+        return dispatcher(self)(*args)
+
+
+def types_of(args: tuple[Any, ...]) -> str:
+    """As Python, with numba's names. Code that was compiled ahead checks no types, so only an exact match may run."""
+    return ", ".join(map(_type_of, args))
+
+
+def _type_of(value: Any) -> str:
+    if type(value) is np.ndarray:
+        return _array_type(value.dtype, value.ndim, value.flags.c_contiguous)
+    if type(value) is tuple:
+        members = set(map(_type_of, value))
+        return f"({members.pop()},) * {len(value)}" if len(members) == 1 else f"({types_of(value)})"
+    if isinstance(value, tuple):
+        return f"{type(value).__module__}.{type(value).__name__}({types_of(value)})"
+    return {int: "int64", float: "float64"}.get(type(value)) or type(value).__name__
+
+
+@cache
+def _array_type(dtype: np.dtype, dimensions: int, is_contiguous: bool) -> str:
+    return f"{dtype}[{', '.join(':' * dimensions)}{':1' * is_contiguous}]"
+
+
+@cache
+def _source(path: str) -> bytes:
+    return Path(path).read_bytes()

@@ -12,6 +12,7 @@ from pathlib import Path
 import numba
 import numpy as np
 from labelvet_base.compile import kernel
+from labelvet_base.jit import dispatcher
 
 mode, *kinds = sys.argv[1:]
 replace = os.replace
@@ -34,12 +35,13 @@ def wait_for_both(step, seconds):
 def half(values):
     return values[0] / 2
 
+compiled = half if mode == "unguarded" else dispatcher(half)
 if mode != "alone":
     os.replace = pause_before_the_index
 if mode in ("guarded", "unguarded"):
     numba.njit(lambda values: values[0] / 2)(np.ones(1))  # the slow first compilation
     wait_for_both("ready", 60)
-print([half(np.ones(1, kind)) for kind in kinds], "loaded", sum(half.stats.cache_hits.values()))
+print([half(np.ones(1, kind)) for kind in kinds], "loaded", sum(compiled.stats.cache_hits.values()))
 """
 
 

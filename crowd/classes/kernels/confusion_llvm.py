@@ -10,19 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from labelvet_base.arrays import Floats, Ints
-from labelvet_base.compile import kernel
+from labelvet_base.compile import intrinsic, kernel
 
-MAX_CLASSES = 32
+MAX_CLASSES = 16  # each number is compiled apart; with more, waiting for the tables takes most of the time
 UNROLLED_CLASSES = 8
 UNROLLED_VOTES = 8
 INDEX = ir.IntType(64)
 DOUBLE = ir.DoubleType()
-
-_intrinsic: Any = intrinsic  # callers leave out the first parameter, which mypy cannot know
 
 
 @kernel
@@ -59,9 +55,10 @@ def short_tasks(
     return log_likelihood + np.log(evidence), left[:n_left]
 
 
-@_intrinsic
+@intrinsic
 def _one_task(_: Any, prior: Any, task: Any, first: Any, votes: Any, to_out: Any, arrays: Any) -> Any:
     """Add one task's posterior to the sums, and return its evidence."""
+    from numba import types  # slow to import, and needed only to compile
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         pointers = [builder.extract_value(args[-1], place) for place in range(len(arrays))]
