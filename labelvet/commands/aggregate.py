@@ -15,7 +15,7 @@ from pipelines.labels import aggregate as job
 from pipelines.labels.read.own_files import is_round, result_names
 from pipelines.labels.read.read_summary import describe_briefly, printable
 from pipelines.labels.results.models import model_sentence
-from pipelines.labels.results.outputs import FILES, REVIEW_FILE
+from pipelines.labels.results.outputs import REVIEW_FILE, file_names
 from pipelines.labels.results.result import Result
 from pipelines.labels.results.sentences import (
     agreement_sentence,
@@ -24,6 +24,7 @@ from pipelines.labels.results.sentences import (
     question_sentence,
     whom_to_trust,
 )
+from pipelines.labels.results.table_formats import TableFormat
 
 FAIR_SAMPLE = 20  # with fewer random expert labels, the accuracy's interval says little
 METHOD_HELP = (
@@ -67,16 +68,18 @@ def aggregate(
         print(describe_briefly(own.summary["input"]))
     for path in result.rounds:
         print(f"Also read the expert labels in {path}.")
+    out_format = options.get("out_format", "csv")
     if result.questions:
-        lines = _of_several(result)
+        lines = _of_several(result, out_format)
     else:
-        lines = [*_findings(result.summary), *_next_steps(result, [*map(Path, gold), *result.rounds])]
+        rounds = [*map(Path, gold), *result.rounds]
+        lines = [*_findings(result.summary, out_format), *_next_steps(result, rounds, out_format)]
     if "dataset" in options:
         lines.append(f"The training table is in {options['dataset']}.")
     print("\n".join(map(printable, lines)).replace("\n\n\n", "\n\n"))
 
 
-def _findings(summary: dict[str, Any]) -> list[str]:
+def _findings(summary: dict[str, Any], out_format: TableFormat) -> list[str]:
     experts = summary["flags"]["expert"]
     helped = f" and {count_of(experts, 'expert label')}" if experts else ""
     lines = [*summary["alerts"], ""] if summary["alerts"] else []
@@ -93,16 +96,17 @@ def _findings(summary: dict[str, Any]) -> list[str]:
         *summary["hints"],
         agreement_sentence(summary),
         *map(model_sentence, summary["models"]),
-        flags_sentence(summary),
+        flags_sentence(summary, out_format),
         "",
         *headline(summary),
         "",
     ]
 
 
-def _of_several(result: Result) -> list[str]:
+def _of_several(result: Result, out_format: TableFormat) -> list[str]:
     summary = result.summary
     queue = next(iter(result.questions.values())).files[REVIEW_FILE]
+    over_all = f"workers.{out_format} and report.html"
     return [
         *summary["alerts"],
         *summary["hints"],
@@ -111,15 +115,15 @@ def _of_several(result: Result) -> list[str]:
         "",
         f"Over all {len(result.questions)} questions: {whom_to_trust(summary)}",
         "",
-        f"Wrote a folder for each question, and workers.csv and report.html over all, in {queue.parent.parent}.",
+        f"Wrote a folder for each question, and {over_all} over all, in {queue.parent.parent}.",
         f"Next: have an expert fill in expert_label in a question's queue, such as {queue}, and give it with --gold.",
     ]
 
 
-def _next_steps(result: Result, gold: list[Path]) -> list[str]:
+def _next_steps(result: Result, gold: list[Path], out_format: TableFormat) -> list[str]:
     review = result.summary["review"]
     queue = result.files[REVIEW_FILE]
-    lines = [f"Wrote {', '.join(result.files[name].name for name in FILES)} in {queue.parent}."]
+    lines = [f"Wrote {', '.join(result.files[name].name for name in file_names(out_format))} in {queue.parent}."]
     if result.changes:
         changed, shared = result.changes
         lines.append(f"{changed:,} of the earlier run's {count_of(shared, 'label')} changed: see changes.csv.")

@@ -11,7 +11,7 @@ from pipelines.labels import repost as job
 from pipelines.labels.aggregate import aggregate
 from pipelines.labels.read.read_summary import describe_briefly, printable
 
-_NO_BEARING = ("method", "pairs", "settings", "gather", "dataset", "ordinal")
+_NO_BEARING = ("method", "pairs", "settings", "gather", "out_format", "dataset", "ordinal")
 
 
 @flags_of(aggregate, without=_NO_BEARING, format=formats_help())

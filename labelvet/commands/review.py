@@ -11,7 +11,7 @@ from pipelines.web.review.job import review_site
 from pipelines.web.review.log import LOG_FILE
 from pipelines.web.server import serve
 
-_NO_BEARING = ("pairs", "settings", "gather", "dataset", "ordinal", "jobs", "scheduler")
+_NO_BEARING = ("pairs", "settings", "gather", "out_format", "dataset", "ordinal", "jobs", "scheduler")
 
 
 @flags_of(

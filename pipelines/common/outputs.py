@@ -24,6 +24,7 @@ class Staging:
     path: Path
     placed: dict[str, Path] = field(default_factory=dict)
     filled_in: list[str] = field(default_factory=list)  # as for `output_folder`; a job may add to it
+    outdated: list[str] = field(default_factory=list)  # earlier results that these replace under other names
     rounds: list[str] | None = None  # for the ledger; None leaves it as it is
 
 
@@ -74,8 +75,9 @@ def output_folder(
             staging = Staging(folder, filled_in=list(filled_in))
             yield staging
             files = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
-            _refuse_inputs([target / name for name in files if name not in staging.filled_in], inputs)
-            published = publish(folder, target, files, staging.filled_in, staging.rounds)
+            replaced = [name for name in files + staging.outdated if name not in staging.filled_in]
+            _refuse_inputs([target / name for name in replaced], inputs)
+            published = publish(folder, target, files, staging.filled_in, staging.outdated, staging.rounds)
             staging.placed = {name: Path(path) / new_name for name, new_name in published.items()}
 
 

@@ -12,9 +12,14 @@ SAVED_AS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".tsv", ".txt")  # wha
 
 
 def publish(
-    source: Path, target: Path, files: list[str], filled_in: Collection[str], rounds: list[str] | None
+    source: Path,
+    target: Path,
+    files: list[str],
+    filled_in: Collection[str],
+    outdated: list[str],
+    rounds: list[str] | None,
 ) -> dict[str, str]:
-    """Move the files, and return the name that each has in the target."""
+    """Move the files, and return the name that each has in the target. The outdated ones go, as if replaced."""
     ledger = read_ledger(target)
 
     def is_users(name: str) -> bool:
@@ -27,14 +32,16 @@ def publish(
 
     names = {name: name for name in files}
     kept = {}
-    for name in files:
+    for name in files + outdated:
         if name in filled_in:
             names[name] = next(other for other in chain([name], _numbered(name, "-", 2)) if not is_filled_in(other))
         elif is_users(name):
             kept[name] = next(other for other in _numbered(name, ".kept-", 1) if not (target / other).exists())
     digests = {new_name: digest_of(source / name) for name, new_name in names.items()}
-    write_ledger(Ledger(ledger.files | digests, ledger.rounds if rounds is None else rounds), source)
+    earlier = {name: digest for name, digest in ledger.files.items() if name not in outdated}
+    write_ledger(Ledger(earlier | digests, ledger.rounds if rounds is None else rounds), source)
     moves = {target / name: target / new_name for name, new_name in kept.items()}
+    moves |= {target / name: source / name for name in outdated if name not in kept and (target / name).exists()}
     moves |= {source / name: target / new_name for name, new_name in (names | {LEDGER: LEDGER}).items()}
     move_together(moves if target.exists() else {source: target})
     for name, new_name in kept.items():

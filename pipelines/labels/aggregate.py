@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, get_args
 
 from cluster.client import Client, connect
 from crowd.classes.assess import GoldIs
@@ -11,7 +11,7 @@ from crowd.core.registry import check_method_exists
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
 from labelvet_base.settings import check_settings
-from pipelines.common.outputs import output_folder
+from pipelines.common.outputs import Staging, output_folder
 from pipelines.common.progress import Listener, Progress, listening
 from pipelines.labels.assess import assess
 from pipelines.labels.evidence.load import EvidenceRequest, Predictions
@@ -22,15 +22,15 @@ from pipelines.labels.load.experts.by_question import gold_by_question
 from pipelines.labels.load.task_columns import TaskColumns
 from pipelines.labels.question import QuestionJob
 from pipelines.labels.read.keywords import ReadKeywords, read_options
-from pipelines.labels.read.own_files import result_names
 from pipelines.labels.read.questions import Request
-from pipelines.labels.results.changes import write_changes
+from pipelines.labels.results.changes import CHANGES_FILE, write_changes
 from pipelines.labels.results.dataset import dataset_file, write_dataset
 from pipelines.labels.results.ordinal import Ordinal
-from pipelines.labels.results.outputs import FILES, REVIEW_FILE
+from pipelines.labels.results.outputs import REVIEW_FILE, Outputs, file_names
 from pipelines.labels.results.own_columns import exported_columns
 from pipelines.labels.results.result import Result
 from pipelines.labels.results.several import SeveralOutputs, folder_names
+from pipelines.labels.results.table_formats import TableFormat, earlier_labels, earlier_tables
 from pipelines.labels.review.rounds import other_rounds, rounds_to_record
 from pipelines.tables.cells import listing
 
@@ -43,6 +43,7 @@ def aggregate(
     client: "Client | None" = None,
     *,
     out: str | Path | None = None,
+    out_format: TableFormat = "csv",
     dataset: str | Path | None = None,
     gold_is: GoldIs | None = None,
     tasks: TableSource | None = None,
@@ -83,6 +84,8 @@ def aggregate(
         Run on the cluster with this address or scheduler file.
     out : path, optional
         A folder for the result's files.
+    out_format : {"csv", "parquet"}
+        The format of the tables of labels, workers and batches there. The review queue is always CSV.
     dataset : path, optional
         A .csv, .jsonl or .parquet file for the training table: each task's own columns, its label, and its votes and
         probabilities by class.
@@ -135,6 +138,7 @@ def aggregate(
     >>> labelvet.aggregate(frame).labels["label"].to_dict()
     {1: 'x', 2: 'y'}
     """
+    _check_formats(out, out_format, reading.get("format"))
     options = read_options(reading)
     check_method_exists(method)
     check_settings(assess, {"seed": seed, "gold_is": gold_is})
@@ -145,9 +149,10 @@ def aggregate(
         # Lock and check the folder before the work.
         staging = None
         inputs: list[str | Path] = [*label_paths(labels), *gold_paths(gold), *evidence.paths]
-        draft = None if dataset is None else stack.enter_context(dataset_file(dataset, inputs, out, FILES))
+        names = [*file_names(out_format), *([] if out is None else earlier_tables(Path(out)))]
+        draft = None if dataset is None else stack.enter_context(dataset_file(dataset, inputs, out, names))
         if out is not None:
-            staging = stack.enter_context(output_folder(out, inputs, names=FILES, filled_in=[REVIEW_FILE]))
+            staging = stack.enter_context(output_folder(out, inputs, names=names, filled_in=[REVIEW_FILE]))
 
         # Read the labels as integer codes, in this process or into a store for the Dask workers.
         client = stack.enter_context(connect(jobs, scheduler, client))
@@ -174,14 +179,18 @@ def aggregate(
         files = sorted({file for coded in questions.values() for file in coded.files})
         outputs = SeveralOutputs(fitted, files) if len(fitted) > 1 else next(iter(fitted.values()))
         result = Result(outputs, rounds, results if len(fitted) > 1 else None)
+        for each in (outputs, *fitted.values()):
+            each.out_format = out_format
 
         # The outputs compute each table from the fit when it is first asked for.
         if staging and out is not None:
             staging.rounds = rounds_to_record([*gold_paths(gold), *rounds], Path(out))
             staging.filled_in += [f"{folder}/{REVIEW_FILE}" for folder in folders.values()]
             outputs.write(staging.path)
-            for name, own in (result.questions or {"": result}).items():
-                own.changes = write_changes(Path(out, folders.get(name, "")), staging.path / folders.get(name, ""))
+            for name, own in (result.questions or {next(iter(fitted)): result}).items():
+                own.changes = _compare(Path(out), staging, folders[name], fitted[name])
+            earlier = (name for folder in {"", *folders.values()} for name in earlier_tables(Path(out), folder))
+            staging.outdated = sorted(name for name in earlier if not name.endswith(out_format))
         if draft:
             write_dataset(outputs.dataset, draft)
         if client is not None:
@@ -196,12 +205,33 @@ def aggregate(
     return result
 
 
+def _check_formats(out: str | Path | None, out_format: TableFormat, input_format: str | None) -> None:
+    formats = get_args(TableFormat)
+    if out_format not in formats:
+        raise InputError(f"{option('out_format')} must be {' or '.join(formats)}, got {out_format!r}")
+    if out is None and out_format != "csv":
+        raise InputError(f"{option('out_format')} is the format of the files in {option('out')}. Give that too.")
+    if input_format in formats:
+        raise InputError(
+            f"{option('format')} names the layout of the labels that are read, and CSV and Parquet files are "
+            f"recognised without it. For results as {input_format}, give {option('out_format', input_format)}."
+        )
+
+
+def _compare(out: Path, staging: Staging, folder: str, outputs: Outputs) -> tuple[int, int] | None:
+    """Write a question's changes.csv, if it has an earlier run, or an earlier changes.csv to replace."""
+    before = earlier_labels(out, folder)
+    if before is None and not (out / folder / CHANGES_FILE).exists():
+        return None
+    return write_changes(before, staging.path / folder / f"labels.{outputs.out_format}", outputs.rows_written)
+
+
 def _folders(questions: list[str], out: str | Path | None) -> dict[str, str]:
     """Where each question's results go, inside `out`."""
     if len(questions) == 1:
         return {questions[0]: ""}
     # It would stay where programs look for it, beside newer results.
-    if out is not None and "labels.csv" in result_names(Path(out)) and Path(out, "labels.csv").exists():
+    if out is not None and earlier_labels(Path(out)):
         raise InputError(
             f"{out} holds the results of one question, and these labels have the questions {listing(questions)}. "
             f"Name the one with {option('question')}, or choose another {option('out')} for all of them."

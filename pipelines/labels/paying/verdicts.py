@@ -10,6 +10,7 @@ from labelvet_base.errors import InputError
 from pipelines.common.wording import shorten
 from pipelines.labels.read.read_summary import printable
 from pipelines.labels.results.reasons import NO_GROUNDS
+from pipelines.labels.results.table_formats import format_in
 from pipelines.tables.cells import listing
 from pipelines.tables.read import read_table
 
@@ -22,7 +23,7 @@ def read_verdicts(workers: "str | Path | pd.DataFrame") -> pd.DataFrame:
     if isinstance(workers, pd.DataFrame):
         where, frame = "the frame of workers", workers if "worker" in workers else workers.reset_index()
     else:
-        path = Path(workers, "workers.csv") if Path(workers).is_dir() else Path(workers)
+        path = Path(workers, f"workers.{format_in(Path(workers))}") if Path(workers).is_dir() else Path(workers)
         table = read_table(path, COLUMNS)
         found = filter(table.find, (*COLUMNS, "labels"))
         where, frame = str(path), pd.DataFrame({name: table.text(name).to_pylist() for name in found})

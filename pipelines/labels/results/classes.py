@@ -25,7 +25,8 @@ from pipelines.labels.load.task_columns import as_arrow
 from pipelines.labels.load.values import as_text
 from pipelines.labels.results.dataset import TaskRows, by_class, check_size
 from pipelines.labels.results.history import class_history
-from pipelines.labels.results.labels import labels_frame, write_labels
+from pipelines.labels.results.labels import class_cells, label_rows, labels_frame
+from pipelines.labels.results.labels_file import write_labels
 from pipelines.labels.results.models import NO_VOTE, unvoted_frame, unvoted_index, unvoted_rows
 from pipelines.labels.results.outputs import REVIEW_FILE, Outputs
 from pipelines.labels.results.own_columns import OwnColumns
@@ -33,9 +34,9 @@ from pipelines.labels.results.repost import Candidates
 from pipelines.labels.results.summary import summarise
 from pipelines.labels.results.workers import WorkerTable, class_workers
 from pipelines.labels.review.context import file_with_context, frame_with_context
-from pipelines.labels.review.queue import MAX_FILE_ROWS, review_frame, review_table
+from pipelines.labels.review.queue import MAX_FILE_ROWS, queue_rows, review_frame, review_table
 from pipelines.labels.review.row_keys import with_row_keys
-from pipelines.tables.write import write_csv, write_json
+from pipelines.tables.write import write_csv
 
 
 class ClassOutputs(Outputs):
@@ -151,7 +152,8 @@ class ClassOutputs(Outputs):
         if checked := int(self._unvoted_experts.any(axis=1).sum()):
             summary["flags"][NO_VOTE] -= checked
             summary["flags"]["expert"] += checked
-        return summary | {"hints": self._hints, "warnings": summary["warnings"] + self._history.warnings()}
+        warnings = summary["warnings"] + self._history.warnings(self.out_format)
+        return summary | {"hints": self._hints, "warnings": warnings}
 
     @cached_property
     def _short_queue(self) -> Queue:
@@ -166,16 +168,21 @@ class ClassOutputs(Outputs):
 
         crowd = self._crowd
         assessment = self._assessment
-        write_labels(crowd, assessment.fit, folder / "labels.csv")
+        unvoted = None
         if len(self._unvoted):
-            with (folder / "labels.csv").open("ab") as file:
-                file.write(unvoted_rows(crowd, self._unvoted, self._unvoted_probabilities, self._unvoted_flags))
-        write_csv(self.workers.reset_index(), folder / "workers.csv")
-        queue = review_table(crowd, self._short_queue, self._text, assessment.shift is not None)
+            classes = class_cells(crowd, self.out_format)
+            unvoted = unvoted_rows(classes, self._unvoted, self._unvoted_probabilities, self._unvoted_flags)
+        self.rows_written, queued = write_labels(
+            crowd,
+            folder / f"labels.{self.out_format}",
+            label_rows(crowd, assessment.fit, self.out_format),
+            queue_rows(crowd, self._short_queue, assessment.shift is not None),
+            unvoted,
+        )
+        queue = review_table(queued, self._short_queue, self._text)
         for_expert = file_with_context(queue, self._own, as_text(crowd.classes))
         write_csv(with_row_keys(self.table_with_question(for_expert)), folder / REVIEW_FILE)
-        write_csv(self.batches.reset_index(), folder / "batches.csv")
-        write_json(self.summary, folder / "summary.json")
+        self.write_tables(folder)
         write_crowd_report(
             folder / "report.html",
             self.summary,
@@ -185,4 +192,5 @@ class ClassOutputs(Outputs):
             assessment.label_counts.bands,
             report_section(crowd, ClassMeasures(assessment.shards, assessment.class_order, assessment.agreement)),
             self._history,
+            self.out_format,
         )

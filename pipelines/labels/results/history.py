@@ -88,7 +88,7 @@ class History:
         trend = np.where(self.falls.fell, FALLING, "")
         return workers.drop(columns="reason").assign(trend=trend, reason=reasons)
 
-    def warnings(self) -> list[str]:
+    def warnings(self, out_format: str) -> list[str]:
         found = []
         if len(self.crowd.batches) > 1:
             found += [
@@ -96,9 +96,8 @@ class History:
             ]
         if self.falls is not None and len(fell := np.flatnonzero(self.falls.fell)):
             named = "; ".join(f"{str(self.crowd.workers[code])!r} {self._fall_in_words(code)}" for code in fell[:3])
-            found.append(
-                f"the work of {count_of(len(fell), 'worker')} fell off partway (see trend in workers.csv): {named}"
-            )
+            workers = count_of(len(fell), "worker")
+            found.append(f"the work of {workers} fell off partway (see trend in workers.{out_format}): {named}")
         return found
 
     def record(self, workers: Ints) -> Floats:

@@ -1,7 +1,5 @@
 """The table of final labels, a shard at a time."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +11,8 @@ from crowd.core.parts import Part
 from crowd.core.shard import Shard
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import as_text
-from pipelines.tables.write import csv_header, csv_rows
+from pipelines.labels.results.labels_file import Ask
+from pipelines.labels.results.table_formats import TableFormat, typed_cells
 
 COLUMNS = ["task", "label", "confidence", "votes", "flag"]
 
@@ -30,10 +29,12 @@ def labels_frame(crowd: Crowd, fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(columns, index=crowd.tasks[crowd.task_order])
 
 
-def write_labels(crowd: Crowd, fit: Fit, path: Path) -> None:
-    with path.open("wb") as file:
-        file.write(csv_header(COLUMNS))
-        file.writelines(crowd.shards.stream(_csv_rows, fit.probabilities, crowd.parts, as_text(crowd.classes)))
+def label_rows(crowd: Crowd, fit: Fit, out_format: TableFormat) -> Ask:
+    return Ask(_rows, (fit.probabilities, class_cells(crowd, out_format)))
+
+
+def class_cells(crowd: Crowd, out_format: TableFormat) -> pa.Array:
+    return as_text(crowd.classes) if out_format == "csv" else typed_cells(crowd.classes)
 
 
 def _columns(shard: Shard, probabilities: Probabilities) -> tuple[np.ndarray, ...]:
@@ -41,8 +42,8 @@ def _columns(shard: Shard, probabilities: Probabilities) -> tuple[np.ndarray, ..
     return decided.label, decided.confidence, decided.votes, decided.flag
 
 
-def _csv_rows(shard: Shard, probabilities: Probabilities, part: Part, classes: pa.Array) -> bytes:
+def _rows(shard: Shard, part: Part, probabilities: Probabilities, classes: pa.Array) -> pa.Table:
     decided = decide(shard, probabilities)
     label = pa.DictionaryArray.from_arrays(decided.label, classes)
-    flag = pa.DictionaryArray.from_arrays(decided.flag, FLAGS)
-    return csv_rows(pa.table([part.task_ids(), label, decided.confidence, decided.votes, flag], names=COLUMNS))
+    flag = pa.DictionaryArray.from_arrays(decided.flag, pa.array(FLAGS, pa.large_string()))
+    return pa.table([part.task_ids(), label, decided.confidence, decided.votes.astype(np.int64), flag], names=COLUMNS)

@@ -12,9 +12,8 @@ from crowd.classes.quality.assessment import Assessment
 from labelvet_base.arrays import Floats
 from pipelines.common.wording import count_of, percent, shorten
 from pipelines.labels.load.crowd import Crowd
-from pipelines.labels.load.values import as_text, typed_classes
+from pipelines.labels.load.values import typed_classes
 from pipelines.pages.page import HtmlTable
-from pipelines.tables.write import csv_rows
 
 NO_VOTE = "no-vote"  # a flag
 
@@ -105,8 +104,8 @@ def unvoted_frame(crowd: Crowd, ids: pa.Array, probabilities: Floats, flags: lis
     return pd.DataFrame(columns, index=unvoted_index(crowd, ids))
 
 
-def unvoted_rows(crowd: Crowd, ids: pa.Array, probabilities: Floats, flags: list[str]) -> bytes:
-    """Of labels.csv."""
-    label = as_text(crowd.classes).take(best_class(probabilities)[0])
+def unvoted_rows(classes: pa.Array, ids: pa.Array, probabilities: Floats, flags: list[str]) -> pa.Table:
+    """Of the file of labels."""
+    label = classes.take(best_class(probabilities)[0])
     columns = {"task": ids, "label": label, "confidence": probabilities.max(axis=1)}
-    return csv_rows(pa.table(columns | {"votes": pa.repeat(0, len(ids)), "flag": flags}))
+    return pa.table(columns | {"votes": pa.repeat(0, len(ids)), "flag": flags})

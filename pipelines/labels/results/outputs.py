@@ -10,11 +10,19 @@ import pyarrow as pa
 
 from labelvet_base.errors import InputError
 from pipelines.labels.load.experts.files import QUESTION
+from pipelines.labels.load.values import typed_ids
 from pipelines.labels.results.dataset import TaskRows
 from pipelines.labels.results.repost import Candidates
+from pipelines.labels.results.table_formats import TABLES, TableFormat, write_table
+from pipelines.tables.write import write_json
 
 REVIEW_FILE = "review.csv"
-FILES = ("labels.csv", "workers.csv", REVIEW_FILE, "batches.csv", "summary.json", "report.html")
+
+
+def file_names(out_format: TableFormat) -> list[str]:
+    """Of one question."""
+    labels, workers, batches = (f"{table}.{out_format}" for table in TABLES)
+    return [labels, workers, REVIEW_FILE, batches, "summary.json", "report.html"]
 
 
 class Outputs(ABC):
@@ -23,6 +31,8 @@ class Outputs(ABC):
     about: tuple[str, dict[str, Any]]  # the method and the read summary, which need no computing
     question: str | None = None  # in a run over several; the review queue then names it
     has_tasks = True
+    out_format: TableFormat = "csv"  # messages name the files by it
+    rows_written = 0  # in the file of labels
     is_from_frame: bool  # and so its IDs have their own types
 
     @cached_property
@@ -61,6 +71,17 @@ class Outputs(ABC):
     @abstractmethod
     def write(self, folder: Path) -> None:
         """Write the files without gathering all tasks in this process."""
+
+    def write_tables(self, folder: Path) -> None:
+        """Those that have no row for each task."""
+        workers = self.workers if self.out_format == "csv" else self.typed_workers
+        write_table(workers, folder / f"workers.{self.out_format}")
+        write_table(self.batches, folder / f"batches.{self.out_format}")
+        write_json(self.summary, folder / "summary.json")
+
+    @cached_property
+    def typed_workers(self) -> pd.DataFrame:
+        return self.workers if self.is_from_frame else self.workers.set_axis(typed_ids(self.workers.index))
 
     def gather(self) -> None:
         """Bring what has a row for each task into this process."""

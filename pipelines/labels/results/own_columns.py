@@ -53,16 +53,27 @@ class OwnColumns:
 
     def of(self, ids: pa.Array) -> Columns:
         """By task. Where both have a cell, that of `tasks` stands, except that spans count in the export's text."""
-        tables = [self._of_export, self._given] if self._crowd.kind == "spans" else [self._given, self._of_export]
+        return self._merged(self._of_export, ids)
+
+    def of_queue(self, ids: pa.Array, may_have_text: bool) -> Columns:
+        """As `of`, for a few tasks. The others' IDs and texts stay on the Dask workers."""
+        table = self._exported()
+        if table is not None and (_has_any(table, ids) or _has_any(table, self._crowd.task_ids)):
+            return self._merged(table, ids)
+        return self._merged(self._texts(ids) if may_have_text else None, ids)
+
+    def _merged(self, of_export: pa.Table | None, ids: pa.Array) -> Columns:
+        tables = [of_export, self._given] if self._crowd.kind == "spans" else [self._given, of_export]
         return merged(_cells_of(table, ids) for table in tables if table is not None)
 
     @cached_property
     def _of_export(self) -> pa.Table | None:
-        """Some exports have only a text, and so have the stores of format 1."""
         table = self._exported()
-        if table is not None and pc.is_in(self._crowd.task_ids, table.column(0).combine_chunks()).true_count:
-            return table
-        texts = [piece for piece in self._crowd.shards.map(_texts, self._crowd.parts) if piece is not None]
+        return table if table is not None and _has_any(table, self._crowd.task_ids) else self._texts(None)
+
+    def _texts(self, only: pa.Array | None) -> pa.Table | None:
+        """Some exports have only a text, and so have the stores of format 1."""
+        texts = [piece for piece in self._crowd.shards.map(_texts, self._crowd.parts, only) if piece is not None]
         return pa.concat_tables(texts) if texts else None
 
 
@@ -92,7 +103,13 @@ def merged(sources: Iterable[Columns]) -> Columns:
     return dict(sorted(columns.items()))
 
 
+def _has_any(table: pa.Table, ids: pa.Array) -> bool:
+    return bool(pc.any(pc.is_in(table.column(0), ids)).as_py())
+
+
 def _cells_of(table: pa.Table, ids: pa.Array) -> Columns:
+    if len(ids) < len(table):  # a hash table of the fewer IDs is the quicker to build
+        table = table.filter(pc.is_in(table.column(0), ids))
     rows = table.take(pc.index_in(ids, table.column(0).combine_chunks()))
     return {name: cells.combine_chunks() for name, cells in zip(rows.column_names[1:], rows.columns[1:], strict=True)}
 
@@ -116,6 +133,8 @@ def _column(source: TableSource, table: Table, name: str) -> pa.Array:
     return table.columns[table.names.index(name)].cast(pa.large_string())
 
 
-def _texts(_: Any, part: Part) -> pa.Table | None:
-    text = part.task_text()
-    return None if text is None else pa.table({"task": part.task_ids(), "text": text})
+def _texts(_: Any, part: Part, only: pa.Array | None) -> pa.Table | None:
+    if (text := part.task_text()) is None:
+        return None
+    rows = pa.table({"task": part.task_ids(), "text": text})
+    return rows if only is None else rows.filter(pc.is_in(rows["task"], only))

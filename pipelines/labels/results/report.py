@@ -47,6 +47,7 @@ def write_crowd_report(
     confidence_bands: np.ndarray,
     paper: Mapping[str, Any],
     history: History,
+    out_format: str,
 ) -> None:
     write_page(
         path,
@@ -61,9 +62,9 @@ def write_crowd_report(
         facts=facts(summary),
         agreement=agreement_sentence(summary),
         paper=paper,
-        flags=flags_sentence(summary),
+        flags=flags_sentence(summary, out_format),
         classes=class_bars(summary["final_labels"], "class", "classes"),
-        workers=worker_table(workers, _ACCURACY_HEADINGS, ".0%"),
+        workers=worker_table(workers, _ACCURACY_HEADINGS, ".0%", out_format),
         worker_plot=worker_plot(workers),
         models=model_table(summary["models"], VERDICT_STYLES),
         model_sentences=[model_sentence(model) for model in summary["models"]],
@@ -122,7 +123,7 @@ def confidence_bars(counts: np.ndarray) -> list[Any]:
     return bars([(f"{10 * tenth}–{10 * tenth + 10}%", int(counts[tenth])) for tenth in tenths])
 
 
-def worker_table(workers: pd.DataFrame, headings: Mapping[str, str], fractions: str) -> HtmlTable:
+def worker_table(workers: pd.DataFrame, headings: Mapping[str, str], fractions: str, out_format: str) -> HtmlTable:
     """Those who need a decision come first, and so are the last to be left out."""
     fine = ~workers["verdict"].isin(["stop", "inverted"]).to_numpy()
     shown = workers.iloc[np.lexsort((-workers["labels"].to_numpy(), fine))[:WORKERS_LISTED]]
@@ -131,7 +132,8 @@ def worker_table(workers: pd.DataFrame, headings: Mapping[str, str], fractions: 
     frame.insert(0, "Worker", shown.index.map(str))
     formats = dict.fromkeys(frame.select_dtypes(float).columns, fractions) | {"Seconds a task": ",.4g"}
     styles = {heading: VERDICT_STYLES for name, heading in headings.items() if name.startswith("verdict")}
-    return HtmlTable.of(frame, formats, styles=styles, limit=WORKERS_LISTED, total=len(workers), rest_in="workers.csv")
+    rest_in = f"workers.{out_format}"
+    return HtmlTable.of(frame, formats, styles=styles, limit=WORKERS_LISTED, total=len(workers), rest_in=rest_in)
 
 
 def _why(workers: pd.DataFrame) -> list[str]:

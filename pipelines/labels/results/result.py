@@ -8,7 +8,6 @@ import pandas as pd
 
 from labelvet_base.settings import Count, PositiveCount, check_settings
 from pipelines.common.wording import count_of
-from pipelines.labels.load.values import typed_ids
 from pipelines.labels.results.dataset import TaskRows
 from pipelines.labels.results.notebook import notebook_view, notebook_view_of_several
 from pipelines.labels.results.outputs import Outputs
@@ -69,12 +68,7 @@ class Result:
         Classes add accuracy, accuracy_low, accuracy_high and confusions. The other kinds add skill_low, skill_high
         and what their model says of each worker. Work time adds median_seconds and time_ratio.
         """
-        return self._workers
-
-    @cached_property
-    def _workers(self) -> pd.DataFrame:
-        workers = self._outputs.workers
-        return workers if self._outputs.is_from_frame else workers.set_axis(typed_ids(workers.index))
+        return self._outputs.typed_workers
 
     @property
     def review(self) -> pd.DataFrame:

@@ -61,10 +61,10 @@ def agreement_sentence(summary: Summary) -> str:
     return f"Two labels on a task agree {percent(found['raw'])} of the time (alpha {alpha}; labels are {balance})."
 
 
-def flags_sentence(summary: Summary) -> str:
+def flags_sentence(summary: Summary, out_format: str = "csv") -> str:
     flags = summary["flags"]
     counts = [count_of(flags[flag], *words) for flag, words in FLAG_WORDS.items() if flags.get(flag)]
-    return f"Flagged in labels.csv: {', '.join(counts)}." if counts else ""
+    return f"Flagged in labels.{out_format}: {', '.join(counts)}." if counts else ""
 
 
 def _how_good(summary: Summary) -> str:

@@ -29,7 +29,7 @@ from pipelines.labels.results.sentences import question_sentence, whom_to_trust
 from pipelines.labels.results.summary import verdict_counts
 from pipelines.labels.results.workers import skills_frame, with_standing
 from pipelines.tables.cells import listing
-from pipelines.tables.write import plain, write_csv, write_json
+from pipelines.tables.write import plain
 
 if TYPE_CHECKING:
     from pipelines.labels.results.answers.outputs import AnswerOutputs
@@ -170,9 +170,7 @@ class SeveralOutputs(Outputs):
         for name, outputs in self._questions.items():
             (folder / self._folders[name]).mkdir()
             outputs.write(folder / self._folders[name])
-        write_csv(self.workers.reset_index(), folder / "workers.csv")
-        write_csv(self.batches.reset_index(), folder / "batches.csv")
-        write_json(self.summary, folder / "summary.json")
+        self.write_tables(folder)
         counts = self.summary["workers"]
         headings = SKILL_HEADINGS | {
             f"verdict_{name}": f"On {name}" for name in list(self._questions)[:QUESTIONS_LISTED]
@@ -188,7 +186,7 @@ class SeveralOutputs(Outputs):
                 (number(counts["stop"] + counts["inverted"]), "workers to stop, or inverted"),
             ],
             sentences={name: question_sentence(own) for name, own in self.summary["questions"].items()},
-            workers=worker_table(self.workers, headings, ",.2f"),
+            workers=worker_table(self.workers, headings, ",.2f", self.out_format),
             warnings=self.summary["warnings"][len(self.summary["alerts"]) :],
         )
 

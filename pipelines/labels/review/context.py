@@ -21,22 +21,22 @@ LIST_CHARACTERS = 300  # a longer list of classes stands in the first row only
 
 def file_with_context(queue: pa.Table, own: OwnColumns, classes: pa.Array | None) -> pa.Table:
     text = queue["text"].combine_chunks() if "text" in queue.column_names else None
-    for name, cells in _context(queue["task"].combine_chunks(), queue.column_names, text, own, classes).items():
+    columns = own.of_queue(queue["task"].combine_chunks(), text is not None)
+    for name, cells in _context(columns, len(queue), queue.column_names, text, own, classes).items():
         queue = queue.append_column(name, pc.utf8_slice_codeunits(as_text_cells(cells), 0, MAX_TEXT_CHARACTERS))
     return queue
 
 
 def frame_with_context(queue: pd.DataFrame, own: OwnColumns, classes: pa.Array | None) -> pd.DataFrame:
     text = as_arrow(queue["text"]) if "text" in queue.columns else None
-    columns = _context(as_text(queue.index), ["task", *queue.columns], text, own, classes)
+    columns = _context(own.of(as_text(queue.index)), len(queue), ["task", *queue.columns], text, own, classes)
     added = pd.DataFrame({name: as_series(cells) for name, cells in columns.items()}, pd.RangeIndex(len(queue)))
     return pd.concat([queue.reset_index(drop=True), added], axis=1).set_axis(queue.index)
 
 
 def _context(
-    ids: pa.Array, ours: list[str], text: pa.Array | None, own: OwnColumns, classes: pa.Array | None
+    columns: Columns, tasks: int, ours: list[str], text: pa.Array | None, own: OwnColumns, classes: pa.Array | None
 ) -> Columns:
-    columns = own.of(ids)
     if text is not None and "text" in columns and _comparable(text).equals(_comparable(columns["text"])):
         del columns["text"]
     # A column with one of these names would be misread when the queue comes back.
@@ -44,7 +44,7 @@ def _context(
     if classes is None or not len(classes):
         return columns
     listed = " | ".join(classes.to_pylist())
-    rows = np.arange(len(ids))
+    rows = np.arange(tasks)
     cell = np.zeros_like(rows) if len(listed) <= LIST_CHARACTERS else np.minimum(rows, 1)
     return columns | {CLASSES: pa.array([listed, ""], pa.large_string()).take(cell)}
 

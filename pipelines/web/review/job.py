@@ -32,6 +32,7 @@ from pipelines.labels.question import QuestionJob
 from pipelines.labels.read.keywords import ReadKeywords, read_options
 from pipelines.labels.read.questions import Request
 from pipelines.labels.results.own_columns import exported_columns
+from pipelines.labels.results.table_formats import format_in
 from pipelines.labels.review.rounds import is_among
 from pipelines.tables.cells import listing
 from pipelines.web.review.content import Content
@@ -68,7 +69,8 @@ def review_site(
     def write_results() -> list[Path]:
         own = [log] if desk.log.standing() else []
         with listening(lambda _: None):  # the terminal's progress bar is not the page's
-            return list(aggregate(labels, [*gold, *own], out=out, **options).files.values())
+            result = aggregate(labels, [*gold, *own], out=out, out_format=format_in(Path(out)), **options)
+        return list(result.files.values())
 
     with open_desk(labels, gold, out, question_job(**options), expert, content) as desk, _refitting(desk):
         yield desk_site(desk, write_results)

@@ -1,6 +1,5 @@
 """The table of final answers, a shard at a time. For pairs it is the table of the items' scores."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from labelvet_base.arrays import Ints
 from pipelines.labels.answers.notation import as_cells
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import as_text
-from pipelines.tables.write import csv_header, csv_rows, write_csv
+from pipelines.labels.results.labels_file import Ask
+from pipelines.labels.results.table_formats import TableFormat
 
 EXPERT, SINGLE_VOTE, UNCONNECTED = "expert", "single-vote", "unconnected"
 _IN_ANSWERS_UNITS = ("label", "low", "high")  # written in full: a number may be far smaller than a file's decimals
@@ -33,18 +33,8 @@ def labels_frame(crowd: Crowd, assessment: AnswerAssessment) -> pd.DataFrame:
     return frame.set_axis(crowd.tasks[crowd.task_order])
 
 
-def write_labels(crowd: Crowd, assessment: AnswerAssessment, path: Path) -> None:
-    if assessment.fit.scores is not None:
-        write_csv(scores_frame(crowd, assessment.fit.scores).reset_index(), path)
-        return
-    is_numeric = assessment.kind.is_numeric
-    with path.open("wb") as file:
-        file.write(
-            csv_header(["task", "label", "confidence", "votes", "flag", *(["low", "high"] if is_numeric else [])])
-        )
-        file.writelines(
-            crowd.shards.stream(_csv_rows, assessment.final, is_numeric, crowd.parts, as_text(crowd.classes))
-        )
+def label_rows(crowd: Crowd, assessment: AnswerAssessment, out_format: TableFormat) -> Ask:
+    return Ask(_file_rows, (assessment.final, assessment.kind.is_numeric, as_text(crowd.classes), out_format))
 
 
 def scores_frame(crowd: Crowd, scores: Scores) -> pd.DataFrame:
@@ -97,11 +87,14 @@ def _rows(shard: AnswerShard, final: Consensus, is_numeric: bool) -> pa.Table:
     return pa.table(columns)
 
 
-def _csv_rows(shard: AnswerShard, final: Consensus, is_numeric: bool, part: Part, names: pa.Array) -> bytes:
+def _file_rows(
+    shard: AnswerShard, part: Part, final: Consensus, is_numeric: bool, names: pa.Array, out_format: TableFormat
+) -> pa.Table:
     rows = _rows(shard, final._replace(answer=named(final.answer, names)), is_numeric)
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
-    in_full = {name: as_cells(columns[name]) for name in _IN_ANSWERS_UNITS if name in columns}
-    return csv_rows(pa.table({"task": part.task_ids()} | columns | in_full))
+    if out_format == "csv":
+        columns |= {name: as_cells(columns[name]) for name in _IN_ANSWERS_UNITS if name in columns}
+    return pa.table({"task": part.task_ids()} | columns)
 
 
 def _comparisons(shard: AnswerShard) -> Ints:

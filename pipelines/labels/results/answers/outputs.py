@@ -17,19 +17,21 @@ from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import as_text, typed_ids
 from pipelines.labels.results.answers.dataset import answer_rows
 from pipelines.labels.results.answers.history import answer_history
-from pipelines.labels.results.answers.labels import labels_frame, write_labels
-from pipelines.labels.results.answers.review import review_frame, review_table
+from pipelines.labels.results.answers.labels import label_rows, labels_frame, scores_frame
+from pipelines.labels.results.answers.review import queue_rows, review_frame, review_table
 from pipelines.labels.results.answers.summary import summarise
 from pipelines.labels.results.answers.workers import answer_workers
 from pipelines.labels.results.dataset import TaskRows
+from pipelines.labels.results.labels_file import write_labels
 from pipelines.labels.results.outputs import REVIEW_FILE, Outputs
 from pipelines.labels.results.own_columns import OwnColumns, merged
 from pipelines.labels.results.repost import Candidates
+from pipelines.labels.results.table_formats import write_table
 from pipelines.labels.results.workers import WorkerTable
 from pipelines.labels.review.context import file_with_context, frame_with_context
 from pipelines.labels.review.queue import MAX_FILE_ROWS
 from pipelines.labels.review.row_keys import with_row_keys
-from pipelines.tables.write import write_csv, write_json
+from pipelines.tables.write import write_csv
 
 
 class AnswerOutputs(Outputs):
@@ -108,8 +110,8 @@ class AnswerOutputs(Outputs):
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        summary = summarise(self._crowd, self._assessment, self._short_queue)
-        return summary | {"warnings": summary["warnings"] + self._history.warnings()}
+        summary = summarise(self._crowd, self._assessment, self._short_queue, self.out_format)
+        return summary | {"warnings": summary["warnings"] + self._history.warnings(self.out_format)}
 
     @cached_property
     def _short_queue(self) -> Queue:
@@ -118,13 +120,11 @@ class AnswerOutputs(Outputs):
     def write(self, folder: Path) -> None:
         from pipelines.labels.results.answers.report import write_report  # Jinja is not needed until now
 
-        write_labels(self._crowd, self._assessment, folder / "labels.csv")
-        write_csv(self.workers.reset_index(), folder / "workers.csv")
-        queue = review_table(self._crowd, self._assessment, self._short_queue, self._text)
+        queued = self._write_labels(folder / f"labels.{self.out_format}")
+        queue = review_table(self._crowd, queued, self._short_queue, self._text)
         for_expert = file_with_context(queue, self._own, self._choices)
         write_csv(with_row_keys(self.table_with_question(for_expert)), folder / REVIEW_FILE)
-        write_csv(self.batches.reset_index(), folder / "batches.csv")
-        write_json(self.summary, folder / "summary.json")
+        self.write_tables(folder)
         write_report(
             folder / "report.html",
             self._crowd,
@@ -134,4 +134,18 @@ class AnswerOutputs(Outputs):
             self._short_queue,
             queue,
             self._history,
+            self.out_format,
         )
+
+    def _write_labels(self, path: Path) -> list[pa.Table]:
+        """Returns each shard's rows of the queue."""
+        crowd, assessment = self._crowd, self._assessment
+        queued = queue_rows(crowd, assessment, self._short_queue)
+        if assessment.fit.scores is None:
+            written = write_labels(crowd, path, label_rows(crowd, assessment, self.out_format), queued)
+            self.rows_written = written.rows
+            return written.queued
+        # A row is an item, and the scores of all are in this process.
+        write_table(scores_frame(crowd, assessment.fit.scores) if self.out_format == "csv" else self.labels, path)
+        self.rows_written = len(crowd.classes)
+        return crowd.shards.map(queued.function, crowd.parts, *queued.args)

@@ -44,6 +44,7 @@ def write_report(
     queue: Queue,
     queue_rows: pa.Table,
     history: History,
+    out_format: str,
 ) -> None:
     scores = assessment.fit.scores
     traits = {name: name.replace("_", " ").capitalize() for name in assessment.auto.traits}
@@ -61,10 +62,10 @@ def write_report(
         facts=facts(summary),
         agreement=agreement_sentence(summary),
         paper=report_section(crowd, AnswerMeasures(assessment.shards, assessment.kind, assessment.agreement)),
-        flags=flags_sentence(summary),
+        flags=flags_sentence(summary, out_format),
         names=class_bars(summary["input"]["classes"], "label", "labels"),
         ranking=None if scores is None else _ranking(scores_frame(crowd, scores)),
-        workers=worker_table(workers, SKILL_HEADINGS | traits, ",.2f"),
+        workers=worker_table(workers, SKILL_HEADINGS | traits, ",.2f", out_format),
         bands=confidence_bars(assessment.counts.bands),
         examples=[] if scores is not None else _examples(crowd, assessment, queue),
         queue=queue_table(queue_rows.drop_columns("label") if is_drawn else queue_rows, summary["review"]),

@@ -18,24 +18,29 @@ from pipelines.labels.answers.winners import winners
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import as_text
 from pipelines.labels.results.answers.labels import as_values, named
+from pipelines.labels.results.labels_file import Ask
 from pipelines.labels.review.queue import MAX_TEXT_CHARACTERS
 
 
-def review_table(crowd: Crowd, assessment: AnswerAssessment, queue: Queue, text: pa.Array | None) -> pa.Table:
+def queue_rows(crowd: Crowd, assessment: AnswerAssessment, queue: Queue) -> Ask:
+    return Ask(_rows, (assessment.final, queue, assessment.kind, as_text(crowd.classes)))
+
+
+def review_table(crowd: Crowd, by_shard: list[pa.Table], queue: Queue, text: pa.Array | None) -> pa.Table:
     """task, label, confidence, reason, expert_label and perhaps text, as in the file. Pairs add left and right."""
-    rows = _in_order(crowd, assessment, queue, text)
+    rows = _in_order(crowd, by_shard, queue, text)
     return rows.set_column(rows.column_names.index("label"), "label", as_cells(rows["label"].combine_chunks()))
 
 
 def review_frame(crowd: Crowd, assessment: AnswerAssessment, queue: Queue, text: pa.Array | None) -> pd.DataFrame:
-    rows = _in_order(crowd, assessment, queue, text).drop_columns("task")
+    function, args = queue_rows(crowd, assessment, queue)
+    rows = _in_order(crowd, crowd.shards.map(function, crowd.parts, *args), queue, text).drop_columns("task")
     frame = pd.DataFrame({name: as_values(rows[name].combine_chunks()) for name in rows.column_names})
     frame["expert_label"] = None  # of no type yet, so that any answer can be put in
     return frame.set_axis(crowd.tasks[_places(crowd, queue)])
 
 
-def _in_order(crowd: Crowd, assessment: AnswerAssessment, queue: Queue, text: pa.Array | None) -> pa.Table:
-    pieces = crowd.shards.map(_rows, assessment.final, crowd.parts, queue, assessment.kind, as_text(crowd.classes))
+def _in_order(crowd: Crowd, pieces: list[pa.Table], queue: Queue, text: pa.Array | None) -> pa.Table:
     by_shard = np.argsort(queue.shard, kind="stable")
     rows = pa.concat_tables(pieces).combine_chunks().take(np.argsort(by_shard))
     if text is None:
@@ -52,7 +57,7 @@ def _places(crowd: Crowd, queue: Queue) -> Ints:
     return starts_of(np.array(crowd.shards.map(count_tasks)))[queue.shard] + queue.task
 
 
-def _rows(shard: AnswerShard, final: Consensus, part: Part, queue: Queue, kind: Kind, names: pa.Array) -> pa.Table:
+def _rows(shard: AnswerShard, part: Part, final: Consensus, queue: Queue, kind: Kind, names: pa.Array) -> pa.Table:
     tasks = queue.task[queue.shard == shard.index]
     answers = final.answer.take(tasks)
     columns = {

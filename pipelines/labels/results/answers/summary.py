@@ -22,7 +22,7 @@ _SHARED_ERROR = (
 )
 
 
-def summarise(crowd: Crowd, assessment: AnswerAssessment, queue: Queue) -> dict[str, Any]:
+def summarise(crowd: Crowd, assessment: AnswerAssessment, queue: Queue, out_format: str) -> dict[str, Any]:
     fit = assessment.fit
     counts = assessment.counts
     used = ~assessment.corrections
@@ -47,7 +47,7 @@ def summarise(crowd: Crowd, assessment: AnswerAssessment, queue: Queue) -> dict[
         "hints": [_SHARED_ERROR] if assessment.kind.is_numeric and not used.any() else [],
     }
     summary = plain(summary)
-    alerts = list(_alerts(summary, assessment))
+    alerts = list(_alerts(summary, assessment, out_format))
     return summary | {"alerts": alerts, "warnings": [*alerts, *crowd.warnings, *_warnings(summary)]}
 
 
@@ -105,7 +105,7 @@ def _accuracy(crowd: Crowd, assessment: AnswerAssessment) -> dict[str, Any]:
     }
 
 
-def _alerts(summary: dict[str, Any], assessment: AnswerAssessment) -> Iterator[str]:
+def _alerts(summary: dict[str, Any], assessment: AnswerAssessment, out_format: str) -> Iterator[str]:
     alpha = summary["agreement"]["alpha"]
     # Inverted workers lower alpha, though their answers can be decoded.
     if alpha is not None and alpha < UNFIT_ALPHA and not summary["workers"]["keep"]:
@@ -117,7 +117,7 @@ def _alerts(summary: dict[str, Any], assessment: AnswerAssessment) -> Iterator[s
     if scores is not None and (groups := len(np.unique(scores.group))) > 1:
         yield (
             f"The items fall into {groups:,} groups that were never compared with each other. "
-            "Scores can be compared only within a group: see that column of labels.csv."
+            f"Scores can be compared only within a group: see that column of labels.{out_format}."
         )
 
 

@@ -11,7 +11,7 @@ from crowd.classes.decide import FLAGS, decide
 from crowd.classes.fit import best_class
 from crowd.core import ids
 from pipelines.labels.results import classes
-from pipelines.labels.results.outputs import FILES
+from pipelines.labels.results.outputs import file_names
 from tests.crowd.crowds import simulated
 from tests.pipelines.labels.crowds import crowd, frame, saved
 
@@ -143,7 +143,7 @@ def test_a_cut_queue_is_the_head_of_the_whole_in_shards_and_on_dask(client, monk
     assert json.loads((tmp_path / "here" / "summary.json").read_text()) == here.summary
     assert (here.summary["review"]["rows"], here.summary["review"]["tasks"]) == (40, 270)
     pd.testing.assert_frame_equal(here.review, there.review)
-    for name in FILES:
+    for name in file_names("csv"):
         assert (tmp_path / "here" / name).read_bytes() == (tmp_path / "there" / name).read_bytes()
 
 
