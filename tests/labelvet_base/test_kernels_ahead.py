@@ -7,6 +7,7 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -53,6 +54,9 @@ def usual_jobs(folder):
         run("import", *labels, "--out", data / "store.zarr")
         run("aggregate", data / "store.zarr", *gold, "--out", data / "stored")
         run("agreement", *labels)
+    frame = pd.read_csv(folder / "class-2/labels.csv")
+    for labels in (frame, frame.astype(str), frame.assign(worker=pd.factorize(frame["worker"])[0] + 1)):
+        labelvet.aggregate(labels[::-1], out=folder / "frame")
     for classes in range(1, confusion_llvm.MAX_CLASSES + 1):
         shard = shard_from_codes(np.zeros(2, int), np.arange(2), np.zeros(2, int), 2, classes)
         confusion.posterior(shard, np.full((2, classes, classes), 1 / classes), np.full(classes, 1 / classes))

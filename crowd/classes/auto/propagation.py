@@ -46,20 +46,24 @@ def regroup(shards: Shards, sides: Sides, permutation: Ints) -> Counts | None:
 
 def _count_by_others(shard: Shard, rates: Rates) -> Floats:
     counts = np.zeros(rates.answers.shape)
-    _add_beliefs(shard.starts, shard.worker, shard.label, responsibilities(shard, rates), rates.answers, counts)
+    _add_beliefs(shard.starts, shard.worker, shard.label, responsibilities(shard, rates), 1 / rates.answers, counts)
     return counts
 
 
 @kernel
-def _add_beliefs(starts: Ints, worker: Ints, label: Ints, posterior: Floats, table: Floats, counts: Floats) -> None:
-    """For each label, add its task's posterior without that label to [worker, answer, class]."""
-    classes = posterior.shape[1]
+def _add_beliefs(starts: Ints, worker: Ints, label: Ints, posterior: Floats, inverse: Floats, counts: Floats) -> None:
+    """For each label, add its task's posterior without that label to [worker, answer, class].
+
+    `inverse` has one over each rate, since dividing is slow.
+    """
+    classes = np.uint64(posterior.shape[1])
     for task in range(len(starts) - 1):
-        for row in range(starts[task], starts[task + 1]):
+        for row in range(np.uint64(starts[task]), np.uint64(starts[task + 1])):
             who = np.uint64(worker[row])
             answer = np.uint64(label[row])
             total = 0.0
             for true in range(classes):
-                total += posterior[task, true] / table[who, answer, true]
+                total += posterior[task, true] * inverse[who, answer, true]
+            scale = 1.0 / total
             for true in range(classes):
-                counts[who, answer, true] += posterior[task, true] / table[who, answer, true] / total
+                counts[who, answer, true] += posterior[task, true] * inverse[who, answer, true] * scale

@@ -26,6 +26,7 @@ from crowd.core.em import run_em
 from crowd.core.shard import LABEL_CODE, Shard
 from crowd.core.shards import Shards
 from labelvet_base.arrays import Floats, Ints, Mask
+from labelvet_base.compile import kernel
 
 ROUNDS = 3
 GUESSER_BELOW = 0.1  # the probability of having a side
@@ -58,7 +59,15 @@ class Sides:
 
 
 def decode(shard: Shard, meaning: Ints) -> Shard:
-    return replace(shard, label=meaning[shard.worker, shard.label])
+    return replace(shard, label=_meant(shard.worker, shard.label, meaning))
+
+
+@kernel
+def _meant(worker: Ints, label: Ints, meaning: Ints) -> Ints:
+    meant = np.empty(len(label), meaning.dtype)
+    for row in range(len(label)):
+        meant[row] = meaning[np.uint32(worker[row]), np.uint16(label[row])]
+    return meant
 
 
 def find_sides(shards: Shards) -> Sides:

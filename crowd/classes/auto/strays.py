@@ -8,6 +8,7 @@ import numpy as np
 
 from crowd.classes.fit import Fit, Orientations, Overturn
 from crowd.classes.probabilities import LazyRows, Probabilities, is_too_large
+from crowd.core.codes import count_codes
 from crowd.core.shard import LABEL_CODE, Shard
 from crowd.core.shards import Shards
 from labelvet_base.arrays import Floats, Ints, Mask
@@ -60,7 +61,7 @@ def _class_counts(shard: Shard) -> tuple[Ints, Ints, Ints, Ints]:
     The last two are counted only where the class has few enough labels in the shard to be a stray.
     """
     count = partial(np.bincount, minlength=shard.n_classes)
-    labels = count(shard.label)
+    labels = count_codes(shard.label, shard.n_classes)
     rows = np.flatnonzero((labels <= MAX_LABELS)[shard.label])
     task = np.searchsorted(shard.starts, rows, side="right") - 1
     label = shard.label[rows]

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crowd.core.codes import count_codes
 from crowd.core.kind_names import CLASS
 from labelvet_base.arrays import Ints
 from labelvet_base.errors import InputError
@@ -46,7 +47,7 @@ def kind_in_frame(label: Ints, cells: pd.Index, options: ReadOptions, request: R
         return kind if kind in ("spans", "boxes", "pairs") else "tags"
     if any(isinstance(cell, frozenset) for cell in cells[:ROWS_CHECKED]):
         return settle_kind({}, "tags", options, request.accepts, THE_FRAME)
-    counts = Counter(dict(zip(as_text(cells).to_pylist(), np.bincount(label).tolist(), strict=True)))
+    counts = Counter(dict(zip(as_text(cells).to_pylist(), count_codes(label, len(cells)).tolist(), strict=True)))
     return settle_kind(
         counts,
         CLASS if isinstance(cells, pd.CategoricalIndex) and cells.ordered else None,

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crowd.core.codes import recode
 from crowd.core.ids import natural_order, ranks_of, shard_count
 from crowd.core.kind_names import CLASS
 from crowd.core.parts import split_into_parts
@@ -148,6 +149,8 @@ def _answered_rows(
 
 
 def _check_no_lists(worker: pd.Series, label: pd.Series) -> None:
+    if pd.api.types.is_numeric_dtype(worker):
+        return
     columns = [text_array([str(cell) for cell in column.iloc[:ROWS_SAMPLED]]) for column in (worker, label)]
     start = Table(Path(), ["worker", "label"], columns, range(len(columns[0])))
     if len(start) and parallel_lists(start, ReadOptions()):
@@ -179,7 +182,7 @@ def _without_rejected(frame: pd.DataFrame, names: dict[str, str], summary: ReadS
 
 
 def _recode(codes: Ints, new_codes: Ints) -> Ints:
-    return codes if np.array_equal(new_codes, np.arange(len(new_codes))) else new_codes.take(codes)
+    return codes if np.array_equal(new_codes, np.arange(len(new_codes))) else recode(codes, new_codes)
 
 
 def _classes(label: Ints, spellings: pd.Index, keep_apart: bool) -> tuple[Ints, pd.Index, dict[str, list[str]]]:

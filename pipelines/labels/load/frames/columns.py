@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crowd.core.codes import code_integers
 from labelvet_base.arrays import Floats, Ints
 from labelvet_base.errors import InputError
 from pipelines.labels.formats.plain.column_roles import (
@@ -64,10 +65,8 @@ def factorize(column: pd.Series) -> tuple[Ints, pd.Index]:
         numbers = column.to_numpy()
         largest = int(numbers.max())
         if numbers.min() >= 0 and largest < 4 * len(numbers):  # a look-up table is faster than a hash
-            used = np.zeros(largest + 1, bool)
-            used[numbers] = True
-            codes = numbers.astype(np.int32) if used.all() else (np.cumsum(used, dtype=np.int32) - 1).take(numbers)
-            return codes, pd.Index(np.flatnonzero(used).astype(column.dtype))
+            codes, used = code_integers(numbers.astype(np.int64, copy=False), largest)
+            return codes, pd.Index(used.astype(column.dtype, copy=False))
     try:
         return pd.factorize(column)
     except (TypeError, pa.ArrowNotImplementedError) as error:
