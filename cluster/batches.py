@@ -1,12 +1,14 @@
 """Batches of independent work, yielded as each finishes. A batch that kills its Dask worker does not end the rest."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from math import inf
 from typing import Any, TypeVar
 
 from cluster.client import Client
 from cluster.failures import watched
-from cluster.tasks import LoadBalancer, send
+from cluster.tasks import RECOUNT_SECONDS, send, submit
 
 B = TypeVar("B")
 R = TypeVar("R")
@@ -22,6 +24,8 @@ class Batches:
         self._client = client
         self._data = data
         self._sent: dict[int, Any] = {}
+        self._threads = 1
+        self._counted_at = -inf
 
     def run(
         self,
@@ -41,13 +45,11 @@ class Batches:
         from distributed import KilledWorker, wait
 
         running: dict[Any, tuple[int, B]] = {}
-        balancer = LoadBalancer(self._client)
         with watched(self._client, running), self._client.as_current():
             while True:
-                # A batch system's Dask workers arrive one by one.
-                room = 1 if alone else AHEAD_PER_THREAD * max(sum(balancer.threads().values()), 1)
+                room = 1 if alone else AHEAD_PER_THREAD * self._count_threads()
                 for index, batch in islice(batches, max(room - len(running), 0)):
-                    future = balancer.submit(function, self._send(index), pack(batch))
+                    future = submit(self._client, function, self._send(index), pack(batch))
                     running[future] = index, batch
                 if not running:
                     return
@@ -58,6 +60,14 @@ class Batches:
                         answer = None
                         self._sent = {index: sent for index, sent in self._sent.items() if sent.status != "error"}
                     yield *running.pop(future), answer
+
+    def _count_threads(self) -> int:
+        """A batch system's Dask workers arrive one by one."""
+        assert self._client is not None
+        if time.monotonic() - self._counted_at > RECOUNT_SECONDS:
+            self._threads = max(sum(self._client.nthreads().values()), 1)
+            self._counted_at = time.monotonic()
+        return self._threads
 
     def _send(self, index: int) -> Any:
         assert self._client is not None

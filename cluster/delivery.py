@@ -1,14 +1,17 @@
 """Getting a label store's parts to the Dask workers, whether or not they see the store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from cluster.arrays import Values
 from cluster.client import Client
+from cluster.homes import deal
 from cluster.label_store import LabelStore, StoredArrays
 from cluster.reach import workers_that_see
 from cluster.store import Store
-from cluster.tasks import LoadBalancer, SentOnce, itself
+from cluster.tasks import SentOnce, allow_preferences, itself, submit
 from crowd.core.parts import Part
 from labelvet_base.errors import InputError
 
@@ -18,22 +21,33 @@ def deliver(store: LabelStore, client: Client) -> None:
     if all(workers_that_see(client, store.store).values()):
         store.prepare_part = _shared
     else:
-        balancer = LoadBalancer(client)
-        store.prepare_part = lambda part: _SentPart(**vars(part), balancer=balancer)
+        allow_preferences(client)
+        threads = cache(client.nthreads)
+        counts = {question["group"]: question["shards"] for one in store.imports for question in one["questions"]}
+
+        def home(part: Part) -> str | None:
+            """Where its shard will be loaded."""
+            assert isinstance(part.arrays, StoredArrays)
+            question = max((group for group in counts if part.arrays.group.startswith(group)), key=len)
+            return deal([None] * counts[question], threads())[part.index]
+
+        store.prepare_part = lambda part: _SentPart(**vars(part), client=client, home=home)
 
 
 @dataclass(frozen=True, eq=False)
 class _SentPart(Part, SentOnce):
     """Reads from the store in this process. Tasks get a copy that holds the store's files, still compressed."""
 
-    balancer: LoadBalancer
+    client: Client
+    home: Callable[[Part], str | None]
     sent: list[Any] = field(default_factory=list)
 
     def future(self) -> Any:
         if not self.sent:
             assert isinstance(self.arrays, StoredArrays)
             arrays = StoredArrays(self.arrays.store.in_memory(), self.arrays.group)
-            self.sent.append(self.balancer.submit(itself, Part(arrays, self.n_workers, self.n_classes, self.index)))
+            part = Part(arrays, self.n_workers, self.n_classes, self.index)
+            self.sent.append(submit(self.client, itself, part, prefer=self.home(self)))
         return self.sent[0]
 
 

@@ -1,9 +1,8 @@
 """Independent calls, on Dask or in-process, with a bounded number of results held at once."""
 
-import time
 from abc import ABC, abstractmethod
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, takewhile
 from typing import Any, TypeVar
 
@@ -15,7 +14,7 @@ R = TypeVar("R")
 
 TASKS_AHEAD_PER_THREAD = 4
 RESULTS_PER_FETCH = 8
-RECOUNT_SECONDS = 1.0
+RECOUNT_SECONDS = 1.0  # Dask workers come and go, but to count them costs a round trip
 
 
 class SentOnce(ABC):
@@ -41,7 +40,7 @@ def submit(
     from cluster.preference import ANNOTATION
 
     function = WithCallersSpelling(function)
-    args = tuple(arg.future() if isinstance(arg, SentOnce) else arg for arg in args)
+    args = tuple(map(as_argument, args))
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
         if prefer is None:
             return client.submit(function, *args, pure=False, priority=int(urgent))
@@ -49,38 +48,33 @@ def submit(
             return client.submit(function, *args, pure=False, workers=[prefer], allow_other_workers=True)
 
 
-class LoadBalancer:
-    """Gives each call to the least busy Dask worker.
+def as_argument(arg: Any) -> Any:
+    return arg.future() if isinstance(arg, SentOnce) else arg
 
-    Dask would run all calls that share an input where that input is, unless an idle Dask worker stole some in time.
-    """
 
-    def __init__(self, client: Client) -> None:
-        from cluster.preference import DropPreference
+def is_future(arg: Any) -> bool:
+    from distributed import Future
 
-        client.register_plugin(DropPreference())
-        self._client = client
-        self._unfinished: list[tuple[Any, str | None]] = []
-        self._assigned: Counter[str | None] = Counter()
-        self._threads: dict[str, int] = {}
-        self._counted_at = 0.0
+    return isinstance(arg, Future)
 
-    def threads(self) -> dict[str, int]:
-        """By Dask worker. They come and go, but to ask for every task would cost a round trip each."""
-        if not self._threads or time.monotonic() - self._counted_at > RECOUNT_SECONDS:
-            self._threads = self._client.nthreads()
-            self._counted_at = time.monotonic()
-        return self._threads
 
-    def submit(self, function: Callable[..., Any], *args: Any) -> Any:
-        threads = self.threads()
-        self._unfinished = [(future, worker) for future, worker in self._unfinished if not future.done()]
-        busy = Counter(worker for _, worker in self._unfinished)
-        worker = min(threads, key=lambda each: (busy[each] / threads[each], self._assigned[each]), default=None)
-        future = submit(self._client, function, *args, prefer=worker)
-        self._unfinished.append((future, worker))
-        self._assigned[worker] += 1
-        return future
+def allow_preferences(client: Client) -> None:
+    """Call it before `submit` is given `prefer`."""
+    from cluster.preference import DropPreference
+
+    client.register_plugin(DropPreference())
+
+
+def counted(results: Iterator[R], on_step: Callable[[], None]) -> Iterator[R]:
+    for result in results:
+        yield result
+        on_step()
+
+
+def bytes_of(value: Any) -> int:
+    from distributed.protocol import serialize_bytelist
+
+    return sum(memoryview(frame).nbytes for frame in serialize_bytelist(value))
 
 
 def send(client: Client, value: Any) -> Any:
@@ -92,7 +86,7 @@ def itself(value: Any) -> Any:
     return value
 
 
-def results_in_order(client: Client, futures: Iterator[Any], ahead: int) -> Iterator[Any]:
+def results_in_order(client: Client, futures: Iterator[Any], ahead: int, direct: bool = False) -> Iterator[Any]:
     """Draw futures from a generator that submits them, only so far ahead of the result that is awaited."""
     running: deque[Any] = deque()
     with watched(client, running):
@@ -100,7 +94,7 @@ def results_in_order(client: Client, futures: Iterator[Any], ahead: int) -> Iter
         while running:
             _wait(client, [running[0]])
             ready = takewhile(lambda future: future.status == "finished", islice(running, 1, RESULTS_PER_FETCH))
-            results = deque(fetch(client, [running[0], *ready]))
+            results = deque(fetch(client, [running[0], *ready], direct))
             for _ in results:
                 running.popleft()
             running.extend(islice(futures, len(results)))
@@ -108,13 +102,22 @@ def results_in_order(client: Client, futures: Iterator[Any], ahead: int) -> Iter
                 yield results.popleft()
 
 
-def fetch(client: Client, futures: list[Any]) -> list[Any]:
-    """The results, in one request. Of several errors, the first in order is raised, as it would be in-process."""
+def fetch(client: Client, futures: list[Any], direct: bool = False) -> list[Any]:
+    """The results, in one request. Of several errors, the first in order is raised, as it would be in-process.
+
+    With `direct` they do not pass through the scheduler.
+    """
     _wait(client, futures)
     for future in futures:
         if future.status == "error":
             future.result()
-    return client.gather(futures)
+    return client.gather(futures, direct=direct or None)
+
+
+def all_finished(client: Client, futures: list[Any]) -> bool:
+    """Wait for them. False if one has failed."""
+    _wait(client, futures)
+    return all(future.status != "error" for future in futures)
 
 
 def _wait(client: Client, futures: list[Any]) -> None:
@@ -124,6 +127,6 @@ def _wait(client: Client, futures: list[Any]) -> None:
         wait(futures)
 
 
-def tasks_ahead(client: Client) -> int:
+def tasks_ahead(client: Client, threads: Mapping[str, int] | None = None) -> int:
     """How many tasks to keep submitted, so that no Dask worker waits for the client."""
-    return TASKS_AHEAD_PER_THREAD * max(sum(client.nthreads().values()), 2)
+    return TASKS_AHEAD_PER_THREAD * max(sum((threads or client.nthreads()).values()), 2)

@@ -53,9 +53,10 @@ class Host:
 class Hosts:
     """A scheduler and a client. `disk` is the client's: every other host has an empty one of its own at that path."""
 
-    def __init__(self, stack, folder, round_trip_ms, env):
+    def __init__(self, stack, folder, round_trip_ms, env, loss_percent):
         self._stack = stack
         self._folder = folder
+        self._loss_percent = loss_percent  # of the packets on each host's link; it needs `round_trip_ms`
         self._round_trip_ms = round_trip_ms
         self._count = 0
         self.workers = []
@@ -105,6 +106,16 @@ class Hosts:
         finally:
             self._switch.shell(f"bridge link set dev {host.link} state 3")
 
+    @contextmanager
+    def hidden_from_client(self, hosts):
+        """The client's packets to them vanish, as at a firewall."""
+        for host in hosts:
+            self.client.shell(f"ip neighbour replace {host.address} lladdr 02:00:00:00:00:01 dev eth0")
+        try:
+            yield
+        finally:
+            self.client.shell("ip neighbour flush dev eth0 nud all")
+
     def _plug(self, host):
         """The device that joins the bridge. Delay needs Debian's vde-switch and vde-wirefilter."""
         if self._round_trip_ms is None:
@@ -119,14 +130,16 @@ class Hosts:
         self._switch.start(*keep_input_open, "vde_switch", "--hub", "--tap", near, "--sock", socket)
         wait_for((socket / "ctl").exists)
         delay = self._round_trip_ms / 4  # a round trip crosses two links, each twice
-        self._switch.start(*keep_input_open, "wirefilter", "-v", f"{socket}:tap://{far}", "-d", delay)
+        self._switch.start(
+            *keep_input_open, "wirefilter", "-v", f"{socket}:tap://{far}", "-d", delay, "-l", self._loss_percent
+        )
         return far
 
 
 @contextmanager
-def several_hosts(folder, round_trip_ms=None, env=None):
+def several_hosts(folder, round_trip_ms=None, env=None, loss_percent=0):
     with ExitStack() as stack:
-        yield Hosts(stack, folder, round_trip_ms, env or {})
+        yield Hosts(stack, folder, round_trip_ms, env or {}, loss_percent)
 
 
 def _tls_settings(folder):

@@ -1,4 +1,4 @@
-"""The map-and-sum interface over a crowd's shards, and its in-process form. `cluster.shards` has it on Dask."""
+"""The map-and-sum interface over a crowd's shards, and its in-process form. `cluster.dask_shards` has it on Dask."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -21,17 +21,17 @@ long_form = pytest.mark.skipif(not os.environ.get("ALL_HOST_TESTS"), reason="set
 # The command, with several shards for a small crowd. It stops itself once, in the middle of the fit.
 PAUSING_FIT = """
 import itertools, os, signal
-from cluster import shards
+from cluster.dask_shards import DaskShards
 from crowd.core import ids
 from labelvet.cli import program
 
-def fetch(*args, fetch=shards.fetch, steps=itertools.count()):
-    if next(steps) == 5:
+def pausing_sum(*args, sum=DaskShards.sum, steps=itertools.count()):
+    if next(steps) == 3:
         os.kill(os.getpid(), signal.SIGSTOP)
-    return fetch(*args)
+    return sum(*args)
 
 ids.FIRST_SHARD_LABELS = 100
-shards.fetch = fetch
+DaskShards.sum = pausing_sum
 raise SystemExit(program())
 """
 GRID = 'seeds = 200\nmethods = ["majority"]\n[[crowd]]\nname = "own"\nlabels = "labels.csv"\ntruth = "truth.csv"\n'
@@ -99,6 +99,16 @@ def test_dask_workers_that_are_killed_cut_off_and_added_change_no_byte(hosts, wo
     assert resumed(process) == 0, (tmp_path / "log").read_text()
     assert cli(*aggregate(hosts), "--out", tmp_path / "here").status == 0
     assert files_in(hosts.disk / "there") == files_in(tmp_path / "here") != {}
+
+
+@long_form
+def test_a_client_that_reaches_only_the_scheduler_gets_the_same_bytes(hosts, workers, small_shards, cli, tmp_path):
+    with hosts.hidden_from_client(workers(2)):
+        process = paused(hosts, PAUSING_FIT, *aggregate(hosts), "--out", "far", log=tmp_path / "log")
+        assert resumed(process) == 0, (tmp_path / "log").read_text()
+    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert cli(*aggregate(hosts), "--out", tmp_path / "here").status == 0
+    assert files_in(hosts.disk / "far") == files_in(tmp_path / "here")
 
 
 @long_form

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cluster.shards import DaskShards
+from cluster.shards import load_shards
 from crowd.classes.simulate import simulate_crowd
 from crowd.core.shard import shard_from_codes
-from crowd.core.shards import LocalShards, PerShard
 
 
 def simulated(tasks=60, classes=2, good=4, random=1, malicious=1, votes=None, gold=0, seed=0):
@@ -35,9 +34,7 @@ def split(shard, parts=1, client=None):
     """The shard's tasks in order, in so many shards."""
     runs = np.array_split(np.arange(shard.n_tasks), parts)
     pieces = [replace(shard.take_tasks(run), index=index) for index, run in enumerate(runs)]
-    if client is None:
-        return LocalShards(pieces)
-    return DaskShards(client, PerShard([client.submit(replace, piece, pure=False) for piece in pieces]))
+    return load_shards(client, replace, [(piece,) for piece in pieces])
 
 
 def probabilities(shards, fit):
