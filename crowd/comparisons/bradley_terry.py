@@ -5,11 +5,11 @@ Neither has a prior, so their intervals come from the information at the fit, un
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated
+from functools import partial
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from annotated_types import Ge
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, log_expit
 
@@ -20,42 +20,77 @@ from crowd.core.answer_shard import AnswerShard
 from crowd.core.em import Tolerance
 from crowd.core.kind import AnswerFit, AnswerShards, Scores
 from crowd.core.payloads import columns_of
-from labelvet_base.arrays import Floats
+from crowd.core.task_index import starts_of
+from labelvet_base.arrays import Floats, Ints
 from labelvet_base.settings import PositiveCount
 
 WIDE_VARIANCE = 100.0
 LEAST_STRENGTH = 1e-300
 
 
+class _Games(NamedTuple):
+    items_of_pair: csr_array  # pair × item: 1 for each of its two
+    pairs_of_item: csr_array  # its transpose, with how often the pair was compared
+
+    @classmethod
+    def of(cls, first: Ints, second: Ints, times: Ints, n_items: int) -> "_Games":
+        places = np.column_stack([first, second]).ravel().astype(np.int32), starts_of(np.full(len(first), 2))
+        once, counted = (
+            csr_array((np.repeat(each, 2), *places), (len(first), n_items), float)
+            for each in (np.ones(len(first)), times)
+        )
+        return cls(once, counted.T.tocsr())
+
+    def exposure(self, strength: Floats) -> Floats:
+        """By item: its expected wins, over its strength."""
+        return self.pairs_of_item @ (1 / (self.items_of_pair @ np.maximum(strength, LEAST_STRENGTH)))
+
+
 def fit_bradley_terry(
     shards: AnswerShards, *, n_iter: PositiveCount = 100, tol: Tolerance = 1e-5, seed: int = 0
 ) -> AnswerFit:
-    """Hunter's (2004) MM algorithm. The scores are strengths that add up to 1."""
+    """The scores are strengths that add up to 1."""
     wins, _ = shards.sum(wins_and_games)
-    strength = np.full(len(wins), 1 / len(wins))
-    changes: list[float] = []
-    while len(changes) < n_iter and not (changes and changes[-1] < tol):
-        exposure = shards.sum(_exposure, strength)
-        updated = np.divide(wins, exposure, out=np.zeros(len(wins)), where=exposure > 0)
-        updated /= updated.sum()
-        changes.append(float(np.abs(updated - strength).sum()))
-        strength = updated
-
+    games = shards.keep(_games)
+    strength, changes = _strengths(wins, partial(shards.sum, _exposure_in_shard, games), n_iter, tol)
     log_strength = np.log(np.maximum(strength, LEAST_STRENGTH))
     fit = _fit_of(shards, log_strength, np.ones(shards.size.workers), lambda log: np.exp(np.minimum(log, 0)), seed)
     assert fit.scores is not None
     # An item that never won has strength 0, where the normal approximation says nothing.
     low, high = np.minimum(fit.scores.low, strength), np.where(strength > 0, np.maximum(fit.scores.high, strength), 1)
     scores = fit.scores._replace(score=strength, low=low, high=high)
-    return replace(
-        fit, scores=scores, converged=changes[-1] < tol, n_iter=len(changes), parameters={"changes": changes}
-    )
+    return replace(fit, scores=scores, converged=changes[-1] < tol, n_iter=len(changes))
 
 
-def _exposure(shard: AnswerShard, strength: Floats) -> np.ndarray:
-    first, second = task_items(shard)
-    games = shard.votes / np.maximum(strength[first] + strength[second], LEAST_STRENGTH)
-    return np.bincount(first, games, shard.n_classes) + np.bincount(second, games, shard.n_classes)
+def strengths_of(winner: Ints, loser: Ints, n_items: int, n_iter: int, tol: float) -> tuple[Floats, list[float]]:
+    """The same strengths from plain arrays, without intervals, and how far each iteration moved them."""
+    pair = np.minimum(winner, loser).astype(np.int64) * n_items + np.maximum(winner, loser)
+    pairs, count = np.unique(pair, return_counts=True)
+    games = _Games.of(*np.divmod(pairs, n_items), count, n_items)
+    return _strengths(np.bincount(winner, minlength=n_items), games.exposure, n_iter, tol)
+
+
+def _strengths(
+    wins: np.ndarray, exposure_at: Callable[[Floats], Floats], n_iter: int, tol: float
+) -> tuple[Floats, list[float]]:
+    """Hunter's (2004) MM algorithm."""
+    strength = np.full(len(wins), 1 / len(wins))
+    changes: list[float] = []
+    while len(changes) < n_iter and not (changes and changes[-1] < tol):
+        exposure = exposure_at(strength)
+        updated = np.divide(wins, exposure, out=np.zeros(len(wins)), where=exposure > 0)
+        updated /= updated.sum()
+        changes.append(float(np.abs(updated - strength).sum()))
+        strength = updated
+    return strength, changes
+
+
+def _games(shard: AnswerShard) -> _Games:
+    return _Games.of(*task_items(shard), shard.votes, shard.n_classes)
+
+
+def _exposure_in_shard(_: AnswerShard, games: _Games, strength: Floats) -> Floats:
+    return games.exposure(strength)
 
 
 def fit_noisy_bradley_terry(
@@ -70,6 +105,8 @@ def fit_noisy_bradley_terry(
 
     The scores are the logistic function of the log strengths.
     """
+    from scipy.optimize import minimize  # slow to import
+
     n_items, n_workers = shards.size.classes, shards.size.workers
     cuts = [n_items, n_items + n_workers]
 

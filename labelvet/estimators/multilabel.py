@@ -10,6 +10,8 @@ from labelvet.estimators.base import COLUMNS, Estimator
 from labelvet.estimators.majority import MajorityVote
 from labelvet_base.errors import InputError
 
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
 
 @dataclass
 class BinaryRelevance:
@@ -36,16 +38,15 @@ class BinaryRelevance:
         if not isinstance(data, pd.DataFrame) or not set(COLUMNS) <= set(data.columns):
             raise InputError("data must be a frame with the columns task, worker, label")
         answers = data[COLUMNS].reset_index(drop=True)
-        is_list = answers["label"].map(lambda label: isinstance(label, list | tuple | set | frozenset | np.ndarray))
-        if not is_list.all():
-            example = answers["label"][~is_list].iloc[0]
-            raise InputError(f"each label must be a list of tags, or [] if none applies. One is {example!r}.")
+        for label in answers["label"]:
+            if not isinstance(label, _LISTS):
+                raise InputError(f"each label must be a list of tags, or [] if none applies. One is {label!r}.")
 
         ticks = answers["label"].explode().dropna()
         self.aggregators_: dict[Any, Estimator] = {}
-        tags: dict[Any, list[Any]] = {task: [] for task in answers.groupby("task", observed=True).groups}
+        tags: dict[Any, list[Any]] = {task: [] for task in answers.groupby("task", observed=True).size().index}
         for tag, rows in ticks.groupby(ticks).groups.items():
-            votes = answers.assign(label=answers.index.isin(rows).astype(int))
+            votes = answers.assign(label=np.bincount(rows, minlength=len(answers)).clip(0, 1))
             fitted = self.aggregators_[tag] = replace(self.base_aggregator).fit(votes)
             for task in fitted.labels_.index[fitted.labels_ == 1]:
                 tags[task].append(tag)

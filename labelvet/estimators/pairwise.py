@@ -1,18 +1,18 @@
 """Estimators that score items from pairwise choices."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from annotated_types import Ge
 
-from crowd.comparisons.kind import PAIRS
+from crowd.comparisons.bradley_terry import fit_noisy_bradley_terry, strengths_of
 from crowd.comparisons.pairs import shard_of
 from crowd.core.payloads import LEFT_WINS, RIGHT_WINS
 from crowd.core.shards import LocalShards
 from labelvet.estimators.base import Tolerance, sorting
-from labelvet_base.arrays import Ints
+from labelvet_base.arrays import Floats, Ints
 from labelvet_base.errors import InputError
 from labelvet_base.settings import Count, PositiveCount, check_fields
 
@@ -21,42 +21,30 @@ from labelvet_base.settings import Count, PositiveCount, check_fields
 class PairwiseEstimator:
     """Subclasses are dataclasses, whose fields are the method's settings."""
 
-    _method: ClassVar[str]
     _columns: ClassVar[list[str]]
 
     def fit(self, data: pd.DataFrame) -> Self:
         """`data` has the columns worker, left, right and label. Each label is the item that won: left or right."""
         check_fields(self, *(each.name for each in fields(self)))
         _check_frame(data, self._columns)
-        codes, items = _coded(pd.concat([data["left"], data["right"]]), "label")
-        left, right = np.split(codes, 2)
-        winner = items.get_indexer(pd.Index(data["label"], tupleize_cols=False))
+        (left, right), items = _coded([data["left"], data["right"]], "label")
+        (label,), labels = _coded([data["label"]], "label")
+        winner = items.get_indexer(labels)[label]
         if (stray := (winner != left) & (winner != right)).any():
             row = data[stray].iloc[0]
             raise InputError(
                 f"the label {row['label']!r} is neither left ({row['left']!r}) nor right ({row['right']!r})"
             )
-        worker, workers = _coded(data["worker"] if "worker" in self._columns else pd.Series(0, data.index), "worker")
-
-        self.scores_ = pd.Series(np.nan, items, name="score")
         self.converged_, self.n_iter_ = True, 0
-        parameters: dict[str, Any] = {}
-        if len(data):
-            outcome = np.where(winner == left, LEFT_WINS, RIGHT_WINS)
-            shards = LocalShards([shard_of(worker, left, right, outcome, len(workers), len(items))])
-            settings = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "random_state"}
-            fit = PAIRS.methods[self._method](shards, **settings)
-            assert fit.scores is not None
-            self.scores_[:] = fit.scores.score
-            self.converged_, self.n_iter_, parameters = fit.converged, fit.n_iter, fit.parameters
-        self._keep(parameters, workers)
+        self.scores_ = pd.Series(self._fit(data, left, right, winner, len(items)), items, float, "score")
         return self
 
     def fit_predict(self, data: pd.DataFrame) -> pd.Series:
         """`fit`, and return `scores_`."""
         return self.fit(data).scores_
 
-    def _keep(self, parameters: dict[str, Any], workers: pd.Index) -> None:
+    def _fit(self, data: pd.DataFrame, left: Ints, right: Ints, winner: Ints, n_items: int) -> Floats:
+        """Return the scores, and set the other attributes."""
         raise NotImplementedError
 
 
@@ -80,14 +68,18 @@ class BradleyTerry(PairwiseEstimator):
     {'a': 0.67, 'b': 0.33}
     """
 
-    _method = "bradley-terry"
     _columns: ClassVar[list[str]] = ["left", "right", "label"]
 
     n_iter: PositiveCount = 100
     tol: Tolerance = 1e-5
 
-    def _keep(self, parameters: dict[str, Any], workers: pd.Index) -> None:
-        self.loss_history_: list[float] = parameters.get("changes", [])
+    def _fit(self, data: pd.DataFrame, left: Ints, right: Ints, winner: Ints, n_items: int) -> Floats:
+        self.loss_history_: list[float] = []
+        if not len(data):
+            return np.zeros(0)
+        strength, self.loss_history_ = strengths_of(winner, left + right - winner, n_items, self.n_iter, self.tol)
+        self.converged_, self.n_iter_ = self.loss_history_[-1] < self.tol, len(self.loss_history_)
+        return strength
 
 
 @dataclass
@@ -115,7 +107,6 @@ class NoisyBradleyTerry(PairwiseEstimator):
     'a'
     """
 
-    _method = "noisy-bradley-terry"
     _columns: ClassVar[list[str]] = ["worker", "left", "right", "label"]
 
     n_iter: PositiveCount = 100
@@ -123,9 +114,20 @@ class NoisyBradleyTerry(PairwiseEstimator):
     regularization_ratio: Annotated[float, Ge(0)] = 1e-5
     random_state: Count = 0
 
-    def _keep(self, parameters: dict[str, Any], workers: pd.Index) -> None:
-        self.skills_ = pd.Series(parameters.get("skill"), workers, float, "skill")
-        self.biases_ = pd.Series(parameters.get("bias"), workers, float, "bias")
+    def _fit(self, data: pd.DataFrame, left: Ints, right: Ints, winner: Ints, n_items: int) -> Floats:
+        (worker,), workers = _coded([data["worker"]], "worker")
+        self.skills_, self.biases_ = (pd.Series(np.nan, workers, float, name) for name in ("skill", "bias"))
+        if not len(data):
+            return np.zeros(0)
+        outcome = np.where(winner == left, LEFT_WINS, RIGHT_WINS)
+        shards = LocalShards([shard_of(worker, left, right, outcome, len(workers), n_items)])
+        fit = fit_noisy_bradley_terry(
+            shards, n_iter=self.n_iter, tol=self.tol, regularization_ratio=self.regularization_ratio
+        )
+        assert fit.scores is not None
+        self.converged_, self.n_iter_ = fit.converged, fit.n_iter
+        self.skills_[:], self.biases_[:] = fit.parameters["skill"], fit.parameters["bias"]
+        return fit.scores.score
 
 
 def _check_frame(data: pd.DataFrame, columns: list[str]) -> None:
@@ -138,9 +140,10 @@ def _check_frame(data: pd.DataFrame, columns: list[str]) -> None:
             raise InputError(f"data has blanks in the column {name!r}")
 
 
-def _coded(values: pd.Series, name: str) -> tuple[Ints, pd.Index]:
-    """Codes in the values' sorted order, so that the order of rows does not matter."""
-    codes, uniques = pd.factorize(values.to_numpy())
-    index = pd.Index(uniques, name=name, tupleize_cols=False)
-    order = sorting(index)
-    return np.argsort(order)[codes], index[order]
+def _coded(columns: list[pd.Series], name: str) -> tuple[list[Ints], pd.Index]:
+    """Each column's codes, in the sorted order of all their values, so that the order of rows does not matter."""
+    codes, uniques = zip(*map(pd.factorize, columns), strict=True)
+    values = pd.unique(pd.concat(map(pd.Series, uniques)).to_numpy())
+    index = pd.Index(values, name=name, tupleize_cols=False)
+    index = index[sorting(index)]
+    return [index.get_indexer(own)[code] for code, own in zip(codes, uniques, strict=True)], index

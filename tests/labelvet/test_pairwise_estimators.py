@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from labelvet import BradleyTerry, InputError, NoisyBradleyTerry
+from labelvet import BradleyTerry, InputError, NoisyBradleyTerry, aggregate
 
 GAMES = ["ab", "ab", "ba", "bc", "bc", "cb", "ac", "ca", "cd", "cd", "dc", "ad", "bd", "db"]  # the winner first
 DATA = pd.DataFrame(
@@ -60,3 +60,13 @@ def test_an_empty_frame_gives_no_scores(estimator):
 def test_bad_data_is_refused(estimator, data, message):
     with pytest.raises(InputError, match=message):
         estimator().fit(data)
+
+
+def test_bradley_terry_gives_the_scores_of_the_method():
+    scores = aggregate(DATA, method="bradley-terry", answers="pairs").labels["label"]
+    assert BradleyTerry().fit_predict(DATA).to_dict() == pytest.approx(scores.to_dict())
+
+
+@both
+def test_columns_may_have_categories_of_their_own(estimator):
+    assert estimator().fit_predict(DATA.astype("category")).equals(estimator().fit_predict(DATA))
