@@ -1,7 +1,7 @@
 """Pairwise choices: {left, right, label}, where the label names the winner, or its side, or a tie."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,20 @@ from crowd.comparisons import kind
 from crowd.core.payload_columns import to_columns
 from crowd.core.payloads import LEFT_WINS, RIGHT_WINS, TIE
 from labelvet_base.arrays import Ints
-from pipelines.labels.answers.notation import BadAnswer, Cell, NameCode, Notation, Parser, name_in, structure_in
+from pipelines.labels.answers.notation import (
+    OBJECTS,
+    BadAnswer,
+    Cell,
+    NameCode,
+    Notation,
+    Parser,
+    name_in,
+    structure_in,
+)
 from pipelines.labels.answers.winners import TIE_NAME
 from pipelines.tables.spellings import spelling_key
 
+_KEYS = {"left", "right", "label"}
 _VERSUS = " vs "
 _OUTCOMES = {
     **dict.fromkeys(("left", "modela"), LEFT_WINS),
@@ -26,9 +36,9 @@ _OUTCOMES = {
 def _parser(_: Sequence[Cell], code: NameCode) -> Parser:
     def parse(cell: Cell) -> tuple[int, int, int]:
         choice = structure_in(cell)
-        if not isinstance(choice, Mapping) or not {"left", "right", "label"} <= choice.keys():
+        if not isinstance(choice, OBJECTS) or not choice.keys() >= _KEYS:
             raise BadAnswer("is no choice of one of two items. Give the columns worker, left, right and label")
-        left, right, winner = (name_in(choice[key]) for key in ("left", "right", "label"))
+        left, right, winner = name_in(choice["left"]), name_in(choice["right"]), name_in(choice["label"])
         if not left or not right:
             raise BadAnswer("lacks one of its two items")
         return code(left), code(right), _outcome(left, right, winner)

@@ -1,6 +1,6 @@
 """Spans: a list of {start, end, label}, in characters of the task's text, with the end excluded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from crowd.core.payload_columns import STARTS, to_columns
 from crowd.spans import kind
 from labelvet_base.arrays import Ints
 from pipelines.labels.answers.notation import (
+    LISTS,
+    OBJECTS,
     BadAnswer,
     Cell,
     NameCode,
@@ -34,11 +36,11 @@ def _parser(_: Sequence[Cell], code: NameCode) -> Parser:
 
 
 def _span(one: Any) -> tuple[int, int, str]:
-    if isinstance(one, Mapping):
+    if isinstance(one, OBJECTS):
         start = field_in(one, "start", "start_offset", "begin")
         end = field_in(one, "end", "end_offset")
         label = field_in(one, "label", "labels", "type", "tag", "entity", "class", "category")
-    elif isinstance(one, list | tuple | np.ndarray) and len(one) in (2, 3):
+    elif isinstance(one, LISTS) and len(one) in (2, 3):
         start, end, label = (*one, None)[:3]
     else:
         raise BadAnswer("is no list of spans, each with a start, an end and a label")

@@ -4,12 +4,13 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import labelvet
-from pipelines.labels.answers.notation import find_notation
+from pipelines.labels.answers.notation import as_cells, find_notation
 from pipelines.labels.load.answers import parse_cells
 
 
@@ -195,3 +196,21 @@ def test_one_remark_among_fractions_does_not_make_them_classes():
     labels.loc[0, "label"] = "about 1172"
     with pytest.raises(labelvet.InputError, match="may be numbers or the codes of classes"):
         labelvet.aggregate(labels)
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 999), st.floats(-1e20, 1e20), st.text(max_size=4)), max_size=3)))
+def test_answers_are_written_as_json_writes_them(answers):
+    fields = pa.struct([("start", pa.int32()), ("x0", pa.float64()), ("label", pa.large_string())])
+    cells = as_cells(pa.array([[(1, 2.0, "skipped")], *answers], pa.list_(fields))[1:])
+    objects = [[{"start": a, "x0": float(f"{b:.7g}"), "label": c} for a, b, c in answer] for answer in answers]
+    assert cells.to_pylist() == [json.dumps(each, ensure_ascii=False) for each in objects]
+
+
+def test_each_box_of_a_cell_may_have_its_own_keys():
+    boxes = [
+        {"x0": 1, "y0": 2, "x1": 3, "y1": 4},
+        {"X": 3, "Y": 4, "Width": -2, "Height": -2, "rotation": 0},
+        {"x0": None, "y0": 2, "x1": 3, "y1": 4, "x2": 1, "y2": 2},
+    ]
+    answers, _ = parsed("boxes", [json.dumps(boxes)])
+    assert answers == [[{"x0": 1, "y0": 2, "x1": 3, "y1": 4, "label": 0}] * 3]
