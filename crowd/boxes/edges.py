@@ -104,36 +104,46 @@ def e_step(found: Candidates, is_object: Floats, hands: Hands) -> tuple[Residual
     sums = Residuals(np.zeros(n_workers), np.zeros((n_workers, 4)), np.zeros((n_workers, 4)), np.zeros(n_workers))
     located = Located(np.empty((n_candidates, 4)), np.empty((n_candidates, 4)))
     most = np.diff(found.starts).max() if n_candidates else 0
-    value, precision, weight = np.empty(most), np.empty(most), np.empty(most)
+    # The four edges are the inner loops, so that the processor works on them together.
+    value, weight = np.empty((most, 4)), np.empty((most, 4))
+    size, mean, variance = np.empty(4), np.empty(4), np.empty(4)
+    workers, shares = found.worker[found.row], found.share[found.row]
+    precisions, edges = (1 / hands.variance)[workers], found.edges
     for candidate in range(n_candidates):
         first = found.starts[candidate]
         n = found.starts[candidate + 1] - first
-        for edge in range(4):
-            origin, size = found.edges[first, edge], 0.0
+        for axis in range(2):
+            length = 0.0
             for mark in range(first, first + n):
-                size += (found.edges[mark, edge % 2 + 2] - found.edges[mark, edge % 2]) / n
-            for k in range(n):
-                worker = found.worker[found.row[first + k]]
-                value[k] = (found.edges[first + k, edge] - origin) / size - hands.bias[worker, edge]
-                precision[k], weight[k] = 1 / hands.variance[worker], 1.0
-            mean = variance = 0.0
-            for _ in range(REWEIGHTINGS + 1):
+                length += (edges[mark, axis + 2] - edges[mark, axis]) / n
+            size[axis] = size[axis + 2] = length
+        for k in range(n):
+            for edge in range(4):
+                offset = (edges[first + k, edge] - edges[first, edge]) / size[edge]
+                value[k, edge], weight[k, edge] = offset - hands.bias[workers[first + k], edge], 1.0
+        for _ in range(REWEIGHTINGS + 1):
+            for edge in range(4):
                 total = weighted = 0.0
                 for k in range(n):
-                    vote = found.share[found.row[first + k]] * weight[k] * precision[k]
+                    vote = shares[first + k] * weight[k, edge] * precisions[first + k]
                     total += vote
-                    weighted += vote * value[k]
-                mean, variance = weighted / total, 1 / total
-                for k in range(n):
-                    square = (value[k] - mean) ** 2 + variance
-                    weight[k] = (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + square * precision[k])
-            located.edges[candidate, edge] = origin + mean * size
-            located.variance[candidate, edge] = variance
-            for k in range(n if n > 1 else 0):
-                row = found.row[first + k]
-                worker, count = found.worker[row], found.share[row] * is_object[candidate]
-                sums.boxes[worker] += count / 4
-                sums.weight[worker, edge] += count * weight[k]
-                sums.error[worker, edge] += count * weight[k] * (value[k] - mean + hands.bias[worker, edge])
-                sums.squares[worker] += count * weight[k] * ((value[k] - mean) ** 2 + variance) / 4
+                    weighted += vote * value[k, edge]
+                mean[edge], variance[edge] = weighted / total, 1 / total
+            for k in range(n):
+                precision = precisions[first + k]
+                for edge in range(4):
+                    square = (value[k, edge] - mean[edge]) ** 2 + variance[edge]
+                    weight[k, edge] = (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + square * precision)
+        for edge in range(4):
+            located.edges[candidate, edge] = edges[first, edge] + mean[edge] * size[edge]
+            located.variance[candidate, edge] = variance[edge]
+        for k in range(n if n > 1 else 0):
+            worker, count, squares = workers[first + k], shares[first + k] * is_object[candidate], 0.0
+            for edge in range(4):
+                say, error = count * weight[k, edge], value[k, edge] - mean[edge]
+                sums.weight[worker, edge] += say
+                sums.error[worker, edge] += say * (error + hands.bias[worker, edge])
+                squares += say * (error**2 + variance[edge])
+            sums.boxes[worker] += count
+            sums.squares[worker] += squares / 4
     return sums, located

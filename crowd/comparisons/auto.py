@@ -1,5 +1,6 @@
 """The default method for pairs: fit the scores and the workers in turn, without the experts and then with them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from crowd.comparisons.majority import Z_95
 from crowd.comparisons.model import ATTENTIVE, CARELESS, REVERSED, TYPES, Items, Workers
 from crowd.comparisons.pairs import item_groups
 from crowd.core.kind import AnswerFit, AnswerShards, Scores
+from crowd.core.payloads import PAIR
 from crowd.core.shards import PerShard
 from labelvet_base.arrays import Floats, Mask
 
@@ -38,15 +40,21 @@ def fit_auto(shards: AnswerShards, *, seed: int = 0) -> AnswerFit:
     n_items = shards.size.classes
     habits = find_habits(shards)
     careless = shards.keep(careless_probabilities, habits)
-    experts = expert_answers(shards)
-    decisions = [] if habits.use_sides else ["The sides were not mixed, so no position bias was estimated."]
-
     workers = model.first_workers(shards.size.workers, habits.counts[1].sum() / shards.size.labels)
     state = State(Items(np.zeros(n_items), np.ones(n_items), 1.0), workers, csr_array((n_items, n_items)))
-    state = _settled(shards, careless, habits, experts[:0], state)
+    no_experts = pa.array([], PAIR)
+    state = _settled(shards, careless, habits, no_experts, state)
     shares = state.workers.shares.sum(axis=0)
     if shares[REVERSED] > shares[ATTENTIVE]:
-        state = _settled(shards, careless, habits, experts[:0], _mirrored(state))
+        state = _settled(shards, careless, habits, no_experts, _mirrored(state))
+    return _with_experts(habits, careless, state, seed, shards)
+
+
+def _with_experts(
+    habits: Habits, careless: PerShard[Floats], unaided: State, seed: int, shards: AnswerShards
+) -> AnswerFit:
+    state, experts = unaided, expert_answers(shards)
+    decisions = [] if habits.use_sides else ["The sides were not mixed, so no position bias was estimated."]
     if len(experts):
         if is_reversed(shards, experts, state.items.score, _inverted(state.workers).mean()):
             decisions.append("The experts' answers show that most of the crowd picked the loser.")
@@ -68,7 +76,13 @@ def fit_auto(shards: AnswerShards, *, seed: int = 0) -> AnswerFit:
         traits=_traits(workers, habits),
         converged=state.converged,
         n_iter=state.n_iter,
-        parameters={"items": items, "workers": workers, "habits": habits, "pair_variance": variance.pair},
+        parameters={
+            "items": items,
+            "workers": workers,
+            "habits": habits,
+            "pair_variance": variance.pair,
+            "refit": partial(_with_experts, habits, careless, unaided, seed),
+        },
         details={"groups": int(group.max()) + 1, "position_bias": float(workers.crowd_lean)},
         decisions=decisions,
     )

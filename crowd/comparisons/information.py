@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dpotri
 from scipy.sparse import coo_array, csr_array, diags_array
 from scipy.sparse.linalg import cg
 from scipy.special import ndtr
@@ -47,7 +49,7 @@ def uncertainty(graph: csr_array, prior_variance: float, group: Ints, seed: int)
     edges = graph.tocoo()
     size = np.bincount(group)[group]
     if len(group) <= MAX_DENSE_ITEMS:
-        covariance = np.linalg.inv(precision.toarray())
+        covariance = dpotri(cholesky(precision.toarray()))[0]  # its upper triangle
         item = covariance.diagonal()
         pair = item[edges.row] + item[edges.col] - 2 * covariance[edges.row, edges.col]
     else:

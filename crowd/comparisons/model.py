@@ -3,15 +3,19 @@
 docs/models/pairs.md has the equations. Outcomes are as the worker saw them, and indexed left wins, tie, right wins.
 """
 
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from crowd.comparisons.information import graph_of, net_by_item
+from crowd.comparisons.pairs import task_items
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.payloads import columns_of
+from crowd.core.sums import sum_by
 from labelvet_base.arrays import Floats, Ints
 
 # Type of worker × the shares of their answers that are attentive, reversed and careless.
@@ -24,6 +28,8 @@ ATTENTIVE, REVERSED, CARELESS = range(3)
 LEAN_SIZE = 0.3  # the standard deviation expected of the crowd's lean, and of a worker's about it
 TIE_PSEUDO_ANSWERS = 5.0
 MAX_TIE_RATE = 0.95
+MAX_LEAD = 300.0  # keeps the odds finite
+BLOCK = 4096  # answers at a time, whose arrays then stay in the cache
 
 
 class Workers(NamedTuple):
@@ -78,33 +84,68 @@ def first_workers(n_workers: int, tie_rate: float) -> Workers:
 
 def outcome_probabilities(lead: Floats, tie_rate: Floats | float) -> tuple[Floats, Floats]:
     """Outcome × answer: Rao and Kupper's probabilities, and their derivatives in the lead."""
-    margin = 2 * np.arctanh(tie_rate)
-    left, right = expit(lead - margin), expit(-lead - margin)
-    left_slope, right_slope = left * (1 - left), -right * (1 - right)
-    tie = np.expm1(2 * margin) * left * right
-    return np.stack([left, tie, right]), np.stack([left_slope, tie * (right - left), right_slope])
+    left, _, right = probability = _probabilities(lead, tie_rate)
+    return probability, probability * np.array([1 - left, right - left, right - 1])
+
+
+def _probabilities(lead: Floats, tie_rate: Floats | float) -> Floats:
+    odds, margin = np.exp(np.clip(lead, -MAX_LEAD, MAX_LEAD)), (1 + tie_rate) / (1 - tie_rate)
+    left, right = odds / (odds + margin), 1 / (1 + odds * margin)
+    return np.array([left, (margin * margin - 1) * left * right, right])
+
+
+class _Block(NamedTuple):
+    """Some answers, each with the parameters of its items and its worker."""
+
+    lead: Floats
+    variance: Floats  # of the lead
+    lean: Floats
+    tie_rate: Floats
+    types: Floats  # type × answer
+    habit: Floats
+    given: Ints  # the answers' own places in a table of outcome × answer
+
+
+def _blocks(shard: AnswerShard, habit: Floats, items: Items, workers: Workers) -> Iterator[_Block]:
+    columns = *columns_of(shard.answer), shard.worker
+    types = workers.types.T.copy()
+    for first in range(0, shard.n_labels, BLOCK):
+        left, right, outcome, worker = (column[first : first + BLOCK].astype(np.intp) for column in columns)
+        yield _Block(
+            items.score[left] - items.score[right],
+            items.variance[left] + items.variance[right],
+            workers.lean[worker],
+            workers.tie_rate[worker],
+            types.take(worker, axis=1),
+            habit[:, first : first + BLOCK].copy(),
+            (1 - outcome) * len(worker) + np.arange(len(worker)),
+        )
 
 
 def rows_of(shard: AnswerShard, habit: Floats, items: Items, workers: Workers) -> Rows:
     """`habit` is outcome × answer: the probabilities of a careless answer."""
-    left, right, outcome = columns_of(shard.answer)
-    given = (1 - outcome, np.arange(len(outcome)))
-    lead = items.score[left] - items.score[right]
-    flattening = _flattening(items.variance[left] + items.variance[right])
-    lean, tie_rate = workers.lean[shard.worker], workers.tie_rate[shard.worker]
+    return Rows(*np.hstack([_rows(block) for block in _blocks(shard, habit, items, workers)]))
+
+
+def _rows(block: _Block) -> Rows:
+    lead, variance, lean, tie_rate, types, habit, given = block
+    flattening = _flattening(variance)
     straight, straight_slope = outcome_probabilities(flattening * (lean + lead), tie_rate)
     backward, backward_slope = outcome_probabilities(flattening * (lean - lead), tie_rate)
 
     # The worker's type as their other answers show it.
-    types = workers.types[shard.worker].T / _by_type(straight[given], backward[given], habit[given])
-    attentive, reversed_, careless = np.einsum("ta,tm->ma", types / types.sum(axis=0), TYPES)
+    types = types / _by_type(straight, backward, block)
+    attentive, reversed_, careless = np.einsum("ta,tm->ma", types, TYPES) / types.sum(axis=0)
     probability = attentive * straight + reversed_ * backward + careless * habit + 1e-100
 
     def gradient_and_information(slope: Floats) -> tuple[Floats, Floats]:
-        return slope[given] / probability[given], flattening * np.sum(slope**2 / probability, axis=0)
+        relative = slope / probability
+        return relative.take(given), flattening * np.sum(slope * relative, axis=0)
 
-    in_lead = gradient_and_information(attentive * straight_slope - reversed_ * backward_slope)
-    in_lean = gradient_and_information(attentive * straight_slope + reversed_ * backward_slope)
+    straight_slope *= attentive
+    backward_slope *= reversed_
+    in_lead = gradient_and_information(straight_slope - backward_slope)
+    in_lean = gradient_and_information(straight_slope + backward_slope)
     expected_tie = attentive * straight[1] + reversed_ * backward[1] + careless * tie_rate
     return Rows(lead, *in_lead, *in_lean, expected_tie)
 
@@ -114,31 +155,33 @@ def _flattening(variance: Floats) -> Floats:
     return 1 / np.sqrt(1 + np.pi * variance / 8)
 
 
-def _by_type(straight: Floats, backward: Floats, careless: Floats) -> Floats:
+def _by_type(straight: Floats, backward: Floats, block: _Block) -> Floats:
     """Type × answer: the probability of the answer given."""
-    return np.einsum("tm,ma->ta", TYPES, np.stack([straight, backward, careless]))
+    return np.einsum("tm,ma->ta", TYPES, [each.take(block.given) for each in (straight, backward, block.habit)])
+
+
+def _evidence(block: _Block, rows: Rows) -> Floats:
+    """Type × answer. A worker's type is judged by scores that the answer itself did not move."""
+    lead, variance = rows.lead_without_own(block.variance)
+    flattening = _flattening(variance)
+    straight = _probabilities(flattening * (block.lean + lead), block.tie_rate)
+    backward = _probabilities(flattening * (block.lean - lead), block.tie_rate)
+    return np.log(_by_type(straight, backward, block))
 
 
 def statistics_of(shard: AnswerShard, habit: Floats, items: Items, workers: Workers) -> Statistics:
-    def by_worker(values: Floats) -> np.ndarray:
-        return np.bincount(shard.worker, values, shard.n_workers)
+    table = np.empty((len(Rows._fields) + len(TYPES), shard.n_labels))
+    for number, block in enumerate(_blocks(shard, habit, items, workers)):
+        rows = _rows(block)
+        np.stack([*rows, *_evidence(block, rows)], out=table[:, number * BLOCK : (number + 1) * BLOCK])
+    rows, evidence = Rows(*table[: -len(TYPES)]), table[-len(TYPES) :]
 
-    left, right, outcome = columns_of(shard.answer)
-    rows = rows_of(shard, habit, items, workers)
-
-    # A worker's type is judged by scores that the answer itself did not move.
-    lead, variance = rows.lead_without_own(items.variance[left] + items.variance[right])
-    flattening = _flattening(variance)
-    lean, tie_rate = workers.lean[shard.worker], workers.tie_rate[shard.worker]
-    given = (1 - outcome, np.arange(len(lead)))
-    straight = outcome_probabilities(flattening * (lean + lead), tie_rate)[0][given]
-    backward = outcome_probabilities(flattening * (lean - lead), tie_rate)[0][given]
-    evidence = np.stack([by_worker(each) for each in np.log(_by_type(straight, backward, habit[given]))], axis=1)
-
+    by_worker = partial(sum_by, shard.worker.astype(np.intp), n_groups=shard.n_workers)
+    left, right, _ = columns_of(shard.answer)
     return Statistics(
         net_by_item(left, right, rows.gradient, shard.n_classes),
-        graph_of(np.minimum(left, right), np.maximum(left, right), rows.information, shard.n_classes),
-        evidence,
+        graph_of(*task_items(shard), np.add.reduceat(rows.information, shard.starts[:-1]), shard.n_classes),
+        np.stack(list(map(by_worker, evidence)), axis=1),
         *map(by_worker, (rows.lean_gradient, rows.lean_information, rows.expected_tie)),
     )
 

@@ -1,5 +1,7 @@
 """Lists of spans or boxes as the plain arrays that kernels take."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import pyarrow as pa
 
 from crowd.core.payloads import columns_of, list_starts, lists_of, structs_of
 from crowd.core.task_index import TaskIndex, starts_of
-from labelvet_base.arrays import Floats, Ints
+from labelvet_base.arrays import Floats, Ints, Mask
 
 
 class Marks(NamedTuple):
@@ -38,11 +40,12 @@ def as_lists(payload: pa.DataType, n_lists: int, owner: Ints, edges: np.ndarray,
 def sort_rows(*columns: np.ndarray) -> tuple[Ints, np.ndarray]:
     """The order that sorts a table, and for each row in that order whether it differs from the one before."""
     order = np.lexsort(columns[::-1])
-    is_first = np.arange(len(order)) == 0
-    for column in columns:
-        in_order = column[order]
-        is_first[1:] |= in_order[1:] != in_order[:-1]
-    return order, is_first
+    return order, differs_from_previous(column[order] for column in columns)
+
+
+def differs_from_previous(columns: Iterable[np.ndarray]) -> Mask:
+    """By row of a table. The first one does."""
+    return reduce(np.logical_or, (np.diff(column, prepend=np.nan) != 0 for column in columns))
 
 
 def answer_shares(shard: TaskIndex) -> Floats:

@@ -32,7 +32,23 @@ def iou(a: Floats, i: int, b: Floats, j: int) -> float:
 
 @kernel
 def best_assignment(gain: Floats) -> Ints:
-    """Each row's column in the pairing of largest total gain, or −1 where it gains nothing: the Hungarian method."""
+    """Each row's column in the pairing of largest total gain, or −1 where it gains nothing."""
+    column_of = np.empty(gain.shape[0], np.int64)
+    # Nearly always each row has one best column, and no two have the same.
+    for row in range(gain.shape[0]):
+        best, column_of[row], is_contested = 0.0, -1, False
+        for column in range(gain.shape[1]):
+            if gain[row, column] > 0 and gain[row, column] >= best:
+                best, column_of[row], is_contested = gain[row, column], column, gain[row, column] == best
+        for earlier in range(row if best else 0):
+            is_contested |= column_of[earlier] == column_of[row]
+        if is_contested:
+            return _hungarian(gain)
+    return column_of
+
+
+@kernel
+def _hungarian(gain: Floats) -> Ints:
     n_rows = gain.shape[0]
     root = max(gain.shape)  # columns past the last one gain nothing, and this one starts each path
     row_price, column_price = np.zeros(n_rows), np.zeros(root + 1)

@@ -9,6 +9,7 @@ from labelvet_base.arrays import Floats, Ints
 from labelvet_base.compile import kernel
 
 LURE = 0  # the first type of candidate. The others are objects.
+N_TYPES = 3
 
 
 class Model(NamedTuple):
@@ -45,7 +46,7 @@ class Posterior(NamedTuple):
 def e_step(found: Candidates, model: Model) -> tuple[Counts, Posterior]:
     """Only a label that some worker named or meant can be a candidate's true label."""
     n_tasks, n_candidates = len(found.task_rows) - 1, len(found.cue)
-    n_labels, n_types = model.prior.shape[1:]
+    n_labels, n_types = model.prior.shape[1], N_TYPES
     marked, shown = np.zeros_like(model.log_odds), np.zeros_like(model.log_odds)
     candidates, confusion = np.zeros_like(model.prior), np.zeros_like(model.log_confusion)
     result = Posterior(
@@ -55,6 +56,11 @@ def e_step(found: Candidates, model: Model) -> tuple[Counts, Posterior]:
     named, joint = np.empty(n_labels, np.int32), np.empty((n_labels, n_types))
     log_unmarked, p_marked, seen = np.empty(n_types), np.empty(n_types), np.empty(n_types)
     log_likelihood = 0.0
+    # By mark
+    workers, shares = found.worker[found.row], found.share[found.row]
+    meant = np.empty(len(workers), np.int64)
+    for mark in range(len(workers)):
+        meant[mark] = model.meant[workers[mark], model.group[found.label[mark]]]
 
     for task in range(n_tasks):
         rows = range(found.task_rows[task], found.task_rows[task + 1])
@@ -68,13 +74,13 @@ def e_step(found: Candidates, model: Model) -> tuple[Counts, Posterior]:
 
         for candidate in range(found.task_candidates[task], found.task_candidates[task + 1]):
             first, end, cue = found.starts[candidate], found.starts[candidate + 1], found.cue[candidate]
-            n_named = _possible_labels(found, model, first, end, named)
+            n_named = _possible_labels(found.label, meant, first, end, named)
             for place in range(n_named):
                 label = named[place]
                 for type_ in range(n_types):
                     joint[place, type_] = log_prior[cue, label, type_] + log_unmarked[type_]
                 for mark in range(first, end):
-                    worker, share = found.worker[found.row[mark]], found.share[found.row[mark]]
+                    worker, share = workers[mark], shares[mark]
                     outcome = -1 if found.label[mark] == label else model.group[found.label[mark]]
                     log_naming = model.log_confusion[worker, model.group[label], outcome]
                     for type_ in range(n_types):
@@ -89,7 +95,7 @@ def e_step(found: Candidates, model: Model) -> tuple[Counts, Posterior]:
                     candidates[cue, label, type_] += joint[place, type_] / p_marked[type_]
                     is_right += joint[place, type_] * (type_ != LURE)
                 for mark in range(first, end):
-                    worker, share = found.worker[found.row[mark]], found.share[found.row[mark]]
+                    worker, share = workers[mark], shares[mark]
                     for type_ in range(n_types):
                         marked[worker, type_] += share * joint[place, type_]
                     if end - first > 1:  # a lone mark would only confirm itself
@@ -110,12 +116,11 @@ def e_step(found: Candidates, model: Model) -> tuple[Counts, Posterior]:
 
 
 @kernel
-def _possible_labels(found: Candidates, model: Model, first: int, end: int, named: Ints) -> int:
+def _possible_labels(given: Ints, meant: Ints, first: int, end: int, named: Ints) -> int:
     """Write the distinct labels that these marks name or mean to `named`, and return their number."""
     n_named = 0
     for mark in range(first, end):
-        meant = model.meant[found.worker[found.row[mark]], model.group[found.label[mark]]]
-        for label in (np.int64(found.label[mark]), meant):
+        for label in (np.int64(given[mark]), meant[mark]):
             place = 0
             while place < n_named and named[place] != label:
                 place += 1
@@ -130,13 +135,13 @@ def _normalise(joint: Floats, n_rows: int) -> float:
     """Turn the first rows from logarithms into probabilities, and return the logarithm of their sum."""
     top, total = -np.inf, 0.0
     for row in range(n_rows):
-        for column in range(joint.shape[1]):
+        for column in range(N_TYPES):
             top = max(top, joint[row, column])
     for row in range(n_rows):
-        for column in range(joint.shape[1]):
+        for column in range(N_TYPES):
             joint[row, column] = np.exp(joint[row, column] - top)
             total += joint[row, column]
     for row in range(n_rows):
-        for column in range(joint.shape[1]):
+        for column in range(N_TYPES):
             joint[row, column] /= total
     return top + np.log(total)

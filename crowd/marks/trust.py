@@ -8,7 +8,9 @@ from scipy.special import expit, logit
 
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.kind import AnswerShards, Distance
-from crowd.marks.marks import Marks, as_lists
+from crowd.core.payloads import lists_of, structs_of
+from crowd.core.task_index import starts_of
+from crowd.marks.marks import Marks, differs_from_previous
 from labelvet_base.arrays import Floats, Ints
 
 PSEUDO_SIMILARITY = 0.25
@@ -76,4 +78,6 @@ def _sums(shard: AnswerShard, rows: Ints, task: Ints, similarity: Floats) -> Flo
 
 def _without_labels(lists: pa.Array) -> pa.Array:
     marks = Marks.of(lists)
-    return as_lists(lists.type, len(lists), marks.owner(), marks.edges, np.zeros_like(marks.label))
+    kept = differs_from_previous([marks.owner(), *marks.edges.T])  # each list is sorted by its edges
+    items = structs_of(lists.type.value_type, *marks.edges[kept].T, np.zeros_like(marks.label[kept]))
+    return lists_of(starts_of(kept)[marks.starts], items)

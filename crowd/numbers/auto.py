@@ -1,6 +1,7 @@
 """The default method for numbers and ratings: fit the workers, set the crowd's level, then listen to the experts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -41,13 +42,18 @@ def _fit(shards: AnswerShards, is_rating: bool) -> AnswerFit:
     if shards.sum(_second_opinions) == 0:
         return _plain(shards, units, "No task has two workers, so nothing is known about them: the answers stand.")
 
-    decisions = (
-        ["Errors grow with the value, so the answers were compared on a logarithmic scale."] if units.knee else []
-    )
     state = settled(shards, first_state(shards, units))
     roles = state.workers.role.sum(axis=0)
     if roles[REVERSED] > roles[HONEST]:
         state = mirrored(shards, state)
+    return _calibrated(state, is_rating, shards)
+
+
+def _calibrated(unaided: State, is_rating: bool, shards: AnswerShards) -> AnswerFit:
+    state, units = unaided, unaided.units
+    decisions = (
+        ["Errors grow with the value, so the answers were compared on a logarithmic scale."] if units.knee else []
+    )
     if shards.size.gold:
         state, calibration, decision = _with_experts(shards, state)
         decisions += decision
@@ -67,7 +73,12 @@ def _fit(shards: AnswerShards, is_rating: bool) -> AnswerFit:
         traits=_traits(workers, units, calibration),
         converged=state.converged,
         n_iter=state.n_iter,
-        parameters={"units": units, "state": state, "calibration": calibration},
+        parameters={
+            "units": units,
+            "state": state,
+            "calibration": calibration,
+            "refit": partial(_calibrated, unaided, is_rating),
+        },
         details={"logarithmic": units.knee is not None},
         decisions=decisions,
     )

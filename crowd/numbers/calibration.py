@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
-from scipy.stats import rankdata, siegelslopes
 
 from labelvet_base.arrays import Floats, Ints
 
@@ -60,11 +59,18 @@ def _without_outliers(checked: Checked) -> Checked:
     every = len(estimate) // MAX_ROBUST_POINTS + 1  # its cost is quadratic
     if len(np.unique(estimate[::every])) < MIN_ROBUST_POINTS:
         return checked
-    slope, intercept = siegelslopes(checked.truth[::every], estimate[::every])
+    slope, intercept = repeated_medians(estimate[::every], checked.truth[::every])
     distance = np.abs(checked.truth - intercept - slope * estimate)
     usual = max(np.quantile(distance, 0.8), np.sqrt(np.median(checked.variance)))
     kept = distance <= OUTLIER_DISTANCE * usual
     return checked._replace(task=checked.task[kept], truth=checked.truth[kept])
+
+
+def repeated_medians(x: Floats, y: Floats) -> tuple[float, float]:
+    """The slope and the intercept, as from `siegelslopes` of scipy.stats, which is slow to import."""
+    run = x - x[:, None]
+    slope = np.median(np.nanmedian((y - y[:, None]) / np.where(run, run, np.nan), axis=1))
+    return float(slope), float(np.median(y - slope * x))
 
 
 def is_reversed(checked: Checked) -> bool:
@@ -88,8 +94,9 @@ def has_only_large_errors(checked: Checked) -> bool:
 
 def has_only_doubtful_tasks(checked: Checked) -> bool:
     """Whether a rank-sum test finds the tasks to be those of lowest confidence, and they show no clear bias."""
-    rank = rankdata(checked.variance.astype(np.float32)) / (len(checked.variance) + 1)
-    excess = rank[checked.task].mean() - 0.5
+    variance = checked.variance.astype(np.float32)
+    below, up_to = (np.searchsorted(np.sort(variance), variance[checked.task], side) for side in ("left", "right"))
+    excess = np.mean((below + up_to + 1) / 2) / (len(variance) + 1) - 0.5  # ties share their mean rank
     is_doubtful = excess > 0.25 and ndtr(-excess * np.sqrt(12 * len(checked.task))) < SIGNIFICANCE
     return bool(is_doubtful and abs(checked.error.mean()) < checked.error.std())
 

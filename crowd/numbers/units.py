@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.stats import linregress
 
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.kind import AnswerShards
@@ -75,8 +74,10 @@ def _errors_are_proportional(level: Floats, spread: Floats) -> bool:
     usable = (level > 0) & (spread > 0)
     if level.min() < 0 or len(np.unique(np.log(level[usable]))) < MIN_TASKS_FOR_LOGARITHM:
         return False
-    line = linregress(np.log(level[usable]), np.log(spread[usable]))
-    return bool(line.slope - 2 * line.stderr > 0.5)
+    x, y = (logs - logs.mean() for logs in (np.log(level[usable]), np.log(spread[usable])))
+    slope = np.sum(x * y) / np.sum(x * x)
+    standard_error = np.sqrt(np.sum((y - slope * x) ** 2) / (len(x) - 2) / np.sum(x * x))
+    return bool(slope - 2 * standard_error > 0.5)
 
 
 def _ratio(value: Any, unit: float) -> Floats:

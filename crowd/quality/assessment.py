@@ -1,10 +1,12 @@
 """A fit to any kind of answer but a class, and all that can be said about it. Each part is computed when asked for.
 
 Whatever the method, `auto` is fitted too: it weighs the expert's answers, and it assesses the workers.
+It is fitted several times, with other experts' answers hidden. A fit's parameter `refit` does that with the same
+result as a new fit, but without repeating the work in which experts have no part.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +37,7 @@ class AnswerAssessment:
     expert_lists: Ints  # by expert task: the number of the list that it came in
     from_review: Mask  # likewise: its answer came back in a review queue, so the task is no random draw
     gold_is: str | None = None
+    _refit: Callable[[AnswerShards], AnswerFit] | None = field(default=None, init=False)
 
     @cached_property
     def corrections(self) -> Mask:
@@ -105,10 +108,16 @@ class AnswerAssessment:
         return shards.derive(self.kind.tidy) if self.kind.tidy else shards
 
     def _fit(self, shards: AnswerShards) -> AnswerFit:
+        if self.method == DEFAULT_METHOD and not self.settings:
+            return self._fit_auto(shards)
         return fit_answers(self.kind, self.method, shards, self.seed, **self.settings)
 
     def _fit_auto(self, shards: AnswerShards) -> AnswerFit:
-        return fit_answers(self.kind, DEFAULT_METHOD, shards, self.seed)
+        if self._refit:
+            return self._refit(shards)
+        fit = fit_answers(self.kind, DEFAULT_METHOD, shards, self.seed)
+        self._refit = fit.parameters.get("refit")
+        return fit
 
 
 def _answers_by_worker(shard: AnswerShard) -> Ints:

@@ -1,16 +1,21 @@
 """The default for tags: fit the workers' misses and inventions, let experts correct the fit, and choose for F1."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from crowd.core.answer_shard import is_known_sample
 from crowd.core.kind import AnswerFit, AnswerShards
+from crowd.core.shards import PerShard
 from crowd.tags import majority
-from crowd.tags.decide import beliefs_of, consensus, threshold_of
+from crowd.tags.decide import Beliefs, beliefs_of, consensus, threshold_of
 from crowd.tags.experts import CORRECTIONS, MIXTURE, SAMPLE, corrected, correction_of
 from crowd.tags.model import HIT_SHAPES, INVENTION_SHAPES, Fitted, prior_model, run, ticks_in, typical_rates
+from labelvet_base.arrays import Mask
 
+MAX_ITERATIONS = 200
+TRIAL_ITERATIONS = 25  # of the rival fit, which in an honest crowd never settles
 HONEST_LOG_ODDS = np.log(1000)  # that the majority is not hostile, before experts' answers are seen
 INVERTED_RATIO = 0.5  # an inverted worker ticks a tag less than half as readily where it applies as where it does not
 INVERTED_MARGIN = 2.0  # in standard deviations
@@ -24,19 +29,43 @@ def fit(shards: AnswerShards) -> AnswerFit:
         consensus_of_all = majority.fit(shards).consensus
         return AnswerFit(consensus_of_all, weight=nothing + 1, inverted=nothing > 0, traits=traits)
 
-    ticks = shards.keep(ticks_in)
-    prior = prior_model(shards, ticks)
-    fitted = run(shards, ticks, prior)
-    beliefs = shards.keep(beliefs_of, ticks, fitted.model)
+    return _with_experts(_Unaided(shards), shards)
+
+
+class _Unaided:
+    """The fits to the workers' answers alone."""
+
+    def __init__(self, shards: AnswerShards) -> None:
+        self.shards = shards
+        self.ticks = shards.keep(ticks_in)
+        self.prior = prior_model(shards, self.ticks)
+        self.honest = self._run(None, MAX_ITERATIONS)
+        self._rivals: dict[int, tuple[Fitted, PerShard[Beliefs]]] = {}
+
+    def rival(self, n_iter: int) -> tuple[Fitted, PerShard[Beliefs]]:
+        """If the majority is hostile, the truth is with the workers whom the first fit trusts least."""
+        if n_iter not in self._rivals:
+            model = self.honest[0].model
+            self._rivals[n_iter] = self._run(model.hit.worker > model.invention.worker, n_iter)
+        return self._rivals[n_iter]
+
+    def _run(self, distrusted: Mask | None, n_iter: int) -> tuple[Fitted, PerShard[Beliefs]]:
+        fitted = run(self.shards, self.ticks, self.prior, distrusted, n_iter)
+        return fitted, self.shards.keep(beliefs_of, self.ticks, fitted.model)
+
+
+def _with_experts(unaided: _Unaided, shards: AnswerShards) -> AnswerFit:
+    fitted, beliefs = unaided.honest
     decisions = []
     overturned = False
-    if size.gold:
+    if shards.size.gold:
         selections = (SAMPLE,) if any(shards.map(is_known_sample)) else (SAMPLE, MIXTURE, CORRECTIONS)
         correction = correction_of(shards, beliefs, selections)
-        # If the majority is hostile, the truth is with the workers whom the first fit trusts least.
-        rival = run(shards, ticks, prior, distrusted=fitted.model.hit.worker > fitted.model.invention.worker)
-        rival_beliefs = shards.keep(beliefs_of, ticks, rival.model)
-        rival_correction = correction_of(shards, rival_beliefs, (SAMPLE,))
+        for n_iter in (TRIAL_ITERATIONS, MAX_ITERATIONS):
+            rival, rival_beliefs = unaided.rival(n_iter)
+            rival_correction = correction_of(shards, rival_beliefs, (SAMPLE,))
+            if rival_correction.log_evidence < correction.log_evidence:
+                break
         overturned = rival_correction.log_evidence > correction.log_evidence + HONEST_LOG_ODDS
         if overturned:
             fitted, beliefs, correction = rival, rival_beliefs, rival_correction
@@ -51,7 +80,7 @@ def fit(shards: AnswerShards) -> AnswerFit:
         shards.keep(consensus, beliefs, threshold),
         converged=fitted.converged,
         n_iter=fitted.n_iter,
-        parameters={"model": fitted.model},
+        parameters={"model": fitted.model, "refit": partial(_with_experts, unaided)},
         details={"threshold": float(1 / (1 + np.exp(-threshold))), "overturned": bool(overturned)},
         decisions=decisions,
         **_describe_workers(fitted),

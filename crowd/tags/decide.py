@@ -24,12 +24,12 @@ class Beliefs(NamedTuple):
 
 
 def beliefs_of(shard: AnswerShard, ticks: Ticks, model: Model) -> Beliefs:
-    task, tag = ticks.candidates[:2]
+    task, tag = ticks.task, ticks.tag
     # For unticked tags, the workers' invention factors are taken to equal their hit factors. That leaves a function
     # of one number, which is interpolated.
     prior = logit(model.prevalence)
     evidence = np.maximum(model.hit.tag - model.invention.tag, 0)
-    workers = task_sums(shard, ticks, model.hit)
+    workers = task_sums(ticks, model.hit)
     of_all_tags = np.interp(workers, FACTOR_SUMS, [expit(prior - each * evidence).sum() for each in FACTOR_SUMS])
     of_candidates = sum_by(task, expit(prior[tag] - workers[task] * evidence[tag]), shard.n_tasks)
     unticked = (1 - model.single) * np.maximum(of_all_tags - of_candidates, 0)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from crowd.core.answer_shard import AnswerShard
@@ -72,6 +71,8 @@ def _cases(shard: AnswerShard, beliefs: Beliefs) -> Cases:
 
 def _fit(cases: Cases, threshold: float, selection: float, n_tags: int) -> Correction:
     """A logistic regression, conditional on each case having been shown to the expert."""
+    from scipy.optimize import minimize  # slow to import
+
     n_cases = len(cases.size)
     case = np.repeat(np.arange(n_cases), cases.size)
     kept = cases.log_odds > threshold

@@ -7,16 +7,17 @@ all who did not tick a tag is one sum over the task's workers, and no step visit
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.kind import AnswerShards
+from crowd.core.payloads import list_starts
 from crowd.core.shards import PerShard
 from crowd.core.sums import sum_by
-from crowd.tags.ticks import Candidates, candidates_of
+from crowd.tags.ticks import candidates_of
 from labelvet_base.arrays import Floats, Ints, Mask
 
-MAX_ITERATIONS = 200
 TOLERANCE = 1e-3  # on the root mean square change of the factors' logarithms
 MAX_PREVALENCE = 0.99
 TINY = 1e-12  # keeps log-odds finite
@@ -82,16 +83,28 @@ class Fitted(NamedTuple):
 class Ticks(NamedTuple):
     """A shard as the iterations read it."""
 
-    candidates: Candidates
-    row_task: Ints
-    row_weight: Floats
+    task: Ints  # by candidate: a pair of a task and a tag that somebody ticked, sorted by both
+    tag: Ints
+    cell_worker: Ints  # by cell: a pair of a worker and a tag that they ticked, which has one rate
+    cell_tag: Ints
+    # A worker's repeats share the weight of one answer.
+    ticked: csr_array  # candidate × cell
+    answered: csr_array  # task × worker
     checked: Floats  # by task: 1 if it has two workers or more. The others cannot tell a hit from an invention.
 
 
 def ticks_in(shard: AnswerShard) -> Ticks:
-    task = shard.task_of_label()
-    checked = sum_by(task, shard.is_first_answer()) > 1
-    return Ticks(candidates_of(shard), task, shard.repeat_shares(), checked.astype(float))
+    task, tag, row, candidate = candidates_of(shard)
+    row_task, weight = shard.task_of_label(), shard.repeat_shares()
+    cells, cell = np.unique(shard.worker[row].astype(np.int64) * shard.n_classes + tag[candidate], return_inverse=True)
+    return Ticks(
+        task,
+        tag,
+        *np.divmod(cells, shard.n_classes),
+        csr_array((weight[row], (candidate, cell)), (len(task), len(cells))),
+        csr_array((weight, (row_task, shard.worker)), (shard.n_tasks, shard.n_workers)),
+        (sum_by(row_task, shard.is_first_answer()) > 1).astype(float),
+    )
 
 
 def prior_model(shards: AnswerShards, ticks: PerShard[Ticks]) -> Model:
@@ -115,33 +128,36 @@ def _single_share(per_answer: Floats, answers: float, from_one: float) -> float:
     return float(max(1 - spread / MAX_SINGLE_SPREAD, 0))
 
 
-def run(shards: AnswerShards, ticks: PerShard[Ticks], prior: Model, distrusted: Mask | None = None) -> Fitted:
+def run(shards: AnswerShards, ticks: PerShard[Ticks], prior: Model, distrusted: Mask | None, n_iter: int) -> Fitted:
     """`distrusted` workers are held to be no better than chance."""
     model = prior if distrusted is None else _at_most_chance(prior, distrusted)
-    for iteration in range(1, MAX_ITERATIONS + 1):
+    for iteration in range(1, n_iter + 1):
         statistics = shards.sum(e_step, ticks, model)
         before, model = model, m_step(statistics, model, prior, shards.size.tasks)
         if distrusted is not None:
             model = _at_most_chance(model, distrusted)
         if _change(before, model) < TOLERANCE:
             return Fitted(model, statistics, True, iteration)
-    return Fitted(model, statistics, False, MAX_ITERATIONS)
+    return Fitted(model, statistics, False, n_iter)
 
 
-def task_sums(shard: AnswerShard, ticks: Ticks, rates: Rates) -> Floats:
+def task_sums(ticks: Ticks, rates: Rates) -> Floats:
     """By task: the sum of its workers' factors."""
-    return sum_by(ticks.row_task, ticks.row_weight * rates.worker[shard.worker])
+    return ticks.answered @ rates.worker
 
 
 def log_odds(shard: AnswerShard, ticks: Ticks, model: Model) -> Floats:
     """By candidate: that the tag applies to the task."""
-    task, tag = ticks.candidates[:2]
-    evidence = _log_likelihood(shard, ticks, model.hit) - _log_likelihood(shard, ticks, model.invention)
-    prevalence = model.prevalence[tag]
+    task, tag = ticks.task, ticks.tag
+    # The evidence of no tick at all, and then that of each tick.
+    hit, invention = (task_sums(ticks, rates)[task] * rates.tag[tag] for rates in model[:2])
+    evidence = (
+        invention - hit + ticks.ticked @ (_tick_log_odds(ticks, model.hit) - _tick_log_odds(ticks, model.invention))
+    )
     # A rare tag would vouch for itself through its prevalence, so the task's own part of that is taken out.
-    own = ticks.checked[task] * expit(logit(prevalence) + evidence)
-    prevalence = np.maximum(prevalence - own * model.per_task, PRIOR_TASKS * model.per_task)
-    independent = logit(prevalence) + evidence
+    own = ticks.checked[task] * expit(logit(model.prevalence)[tag] + evidence)
+    prevalence = np.maximum(model.prevalence[tag] - own * model.per_task, PRIOR_TASKS * model.per_task)
+    independent = np.log(prevalence / (1 - prevalence)) + evidence
     if not model.single:
         return independent
     exclusive = _shares_of_task(task, np.log(prevalence) + evidence, model.empty, shard.n_tasks)
@@ -157,10 +173,10 @@ def _shares_of_task(task: Ints, log_weight: Floats, weight_of_none: float, n_tas
 
 
 def e_step(shard: AnswerShard, ticks: Ticks, model: Model) -> Statistics:
-    task, tag = ticks.candidates[:2]
+    task, tag = ticks.task, ticks.tag
     applies = expit(log_odds(shard, ticks, model))
     # A true tag is a candidate only if somebody ticked it. So each also stands for those that all workers missed.
-    tagged = applies / -np.expm1(-task_sums(shard, ticks, model.hit)[task] * model.hit.tag[tag])
+    tagged = applies / -np.expm1(-task_sums(ticks, model.hit)[task] * model.hit.tag[tag])
 
     hit = _counts(shard, ticks, model.hit, applies, tagged)
     # The chances to invent a tag are all pairs of an answer and a tag, less those where it applies.
@@ -202,44 +218,37 @@ def _update(counts: Counts, rates: Rates, prior: Rates, shapes: Shapes) -> Rates
     return Rates(worker, tag)
 
 
-def _tick_rates(shard: AnswerShard, ticks: Ticks, rates: Rates) -> Floats:
-    _, tag, row, candidate = ticks.candidates
-    return rates.worker[shard.worker[row]] * rates.tag[tag[candidate]]
+def _cell_rates(ticks: Ticks, rates: Rates) -> Floats:
+    return rates.worker[ticks.cell_worker] * rates.tag[ticks.cell_tag]
 
 
-def _log_likelihood(shard: AnswerShard, ticks: Ticks, rates: Rates) -> Floats:
-    """By candidate: that of no tick at all, and then the log-odds of each tick."""
-    task, tag, row, candidate = ticks.candidates
-    rate = _tick_rates(shard, ticks, rates)
-    ticked = sum_by(candidate, ticks.row_weight[row] * (rate + np.log(-np.expm1(-rate))), len(task))
-    return ticked - task_sums(shard, ticks, rates)[task] * rates.tag[tag]
+def _tick_log_odds(ticks: Ticks, rates: Rates) -> Floats:
+    rate = _cell_rates(ticks, rates)
+    return rate + np.log(-np.expm1(-rate))
 
 
 def _counts(
     shard: AnswerShard, ticks: Ticks, rates: Rates, share: Floats, chances: Floats, every_tag: bool = False
 ) -> Counts:
     """By candidate, `share` is the part of its ticks that these rates made, and `chances` its part in the exposure."""
-    task, tag, row, candidate = ticks.candidates
-    weight = ticks.row_weight * ticks.checked[ticks.row_task]
-    rate = np.minimum(_tick_rates(shard, ticks, rates), MAX_EVENTS)
-    events = weight[row] * share[candidate] * rate / -np.expm1(-rate)  # a tick is one Poisson event or more
+    task, tag = ticks.task, ticks.tag
+    rate = np.minimum(_cell_rates(ticks, rates), MAX_EVENTS)
+    events = (share * ticks.checked[task]) @ ticks.ticked * rate / -np.expm1(-rate)  # a tick is one event or more
 
-    workers = task_sums(shard, ticks, rates) * ticks.checked
+    workers = task_sums(ticks, rates) * ticks.checked
     tags = sum_by(task, chances * rates.tag[tag], shard.n_tasks) + every_tag * rates.tag.sum()
     return Counts(
-        sum_by(shard.worker[row], events, shard.n_workers),
-        sum_by(shard.worker, weight * tags[ticks.row_task], shard.n_workers),
-        sum_by(tag[candidate], events, shard.n_classes),
+        sum_by(ticks.cell_worker, events, shard.n_workers),
+        (tags * ticks.checked) @ ticks.answered,
+        sum_by(ticks.cell_tag, events, shard.n_classes),
         sum_by(tag, chances * workers[task], shard.n_classes) + every_tag * workers.sum(),
     )
 
 
 def _count_ticks(shard: AnswerShard, ticks: Ticks) -> tuple[Floats, float, float, float]:
     """The ticks by tag, the answers, the empty ones, and the sum of (an answer's size − 1)²."""
-    _, tag, row, candidate = ticks.candidates
-    weight = ticks.row_weight
-    size = np.bincount(row, minlength=len(weight))
-    by_tag = sum_by(tag[candidate], weight[row], shard.n_classes)
+    weight, size = shard.repeat_shares(), np.diff(list_starts(shard.answer))
+    by_tag = sum_by(ticks.tag, ticks.ticked.sum(axis=1), shard.n_classes)
     return by_tag, weight.sum(), weight[size == 0].sum(), (weight * (size - 1) ** 2).sum()
 
 

@@ -1,5 +1,7 @@
 """The default for text: align the answers, learn each worker's error rate, and take the best path."""
 
+from functools import partial
+
 import numpy as np
 
 from crowd.core.em import Iterated, iterate
@@ -17,7 +19,10 @@ MAJORITY_ACCURACY = 0.8  # a worker is in the majority with this share of the cr
 
 
 def fit(shards: AnswerShards) -> AnswerFit:
-    lattice = shards.keep(lattice_of)
+    return _fit(shards.keep(lattice_of), shards)
+
+
+def _fit(lattice: PerShard[Lattice], shards: AnswerShards) -> AnswerFit:
     experts = shards.keep(expert_rows)
     nobody = np.zeros(shards.size.workers, bool)
     fitted = _run(shards, lattice, experts, ignored=nobody)
@@ -37,6 +42,7 @@ def fit(shards: AnswerShards) -> AnswerFit:
         traits={"word_error_rate": m_step(errors)},
         converged=fitted.converged,
         n_iter=len(fitted.objectives),
+        parameters={"refit": partial(_fit, lattice)},
         details={"overturned": overturned},
         decisions=decisions,
     )

@@ -10,8 +10,13 @@ from labelvet_base.compile import kernel
 
 def distance(a: pa.Array, b: pa.Array, i: Ints, j: Ints) -> Floats:
     """The words to replace, add or drop to turn one text into the other, as a share of the longer one."""
-    words = words_of(pa.concat_arrays([a, b]))
-    return edit_shares(words.starts, words.word, np.array(i, np.int64), np.array(j, np.int64) + len(a))
+    both = a if b is a else pa.concat_arrays([a, b])
+    rows = np.array([i, j], np.int64)
+    rows[1] += len(both) - len(b)
+    # Cutting texts into words takes most of the time, and only a few of them may be wanted.
+    wanted = np.bincount(rows.ravel(), minlength=len(both)) > 0
+    words = words_of(both.filter(wanted))
+    return edit_shares(words.starts, words.word, *(np.cumsum(wanted, dtype=np.int64) - 1)[rows])
 
 
 @kernel

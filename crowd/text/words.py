@@ -30,8 +30,7 @@ class Words(NamedTuple):
 
 
 def words_of(texts: pa.Array) -> Words:
-    marked = pc.replace_substring_regex(pc.replace_substring(texts, _CUT, " "), _WORD, rf"\0{_CUT}")
-    tokens = pc.split_pattern(marked, _CUT)
+    tokens = pc.split_pattern(_marked(texts), _CUT)
     typed = tokens.flatten().dictionary_encode()
     bare = pc.extract_regex(typed.dictionary, f"(?P<word>{_WORD})").flatten()[0].fill_null("")
     folded = pc.utf8_lower(pc.utf8_normalize(pc.replace_substring_regex(bare, _APOSTROPHE, ""), "NFKD"))
@@ -39,6 +38,14 @@ def words_of(texts: pa.Array) -> Words:
     piece = np.array(typed.indices)
     word = np.array(pc.index_in(folded, vocabulary))[piece]
     return Words(list_starts(tokens), word, piece, vocabulary, typed.dictionary)
+
+
+def _marked(texts: pa.Array) -> pa.Array:
+    """With a cut after each word. No word holds a space, so the slow search sees each run between spaces once."""
+    runs = pc.split_pattern(texts, " ")
+    coded = runs.flatten().dictionary_encode()
+    marked = pc.replace_substring_regex(pc.replace_substring(coded.dictionary, _CUT, " "), _WORD, rf"\0{_CUT}")
+    return texts_of(list_starts(runs), marked.take(coded.indices), " ")
 
 
 def texts_of(starts: Ints, pieces: pa.Array, separator: str = "") -> pa.Array:

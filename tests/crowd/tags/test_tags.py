@@ -61,7 +61,7 @@ def test_binary_relevance_refuses_thousands_of_tags():
 
 @given(CROWDS)
 def test_the_log_odds_follow_bayes_rule(tasks):
-    shard = written(TAGS, tasks)
+    shard = replace(written(TAGS, tasks), n_workers=5)
     rng = np.random.default_rng(0)
     hit, invention = (model.Rates(rng.uniform(0.2, 2, 5), rng.uniform(0.1, top, 6)) for top in (2, 0.3))
     prevalence = rng.uniform(0.05, 0.6, 6)
