@@ -1,14 +1,16 @@
-"""One timed call, in the environment of labelvet or of a peer: contestant.py labelvet|peer WORK DATA OUT.npz.
+"""One timed call, in the environment of labelvet or of a peer: contestant.py labelvet|peer KIND WORK DATA OUT.npz.
 
 Data is loaded first, and a small warm-up call pays for imports and compilation.
 """
 
+import json
 import sys
 import time
 import warnings
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -37,7 +39,40 @@ def crowd_work(ours: bool, work: str, folder: Path) -> tuple[Callable[[Any], Any
     return lambda data: library.DawidSkene(n_iter=20, tol=0 if ours else NEVER).fit_predict(data), frame
 
 
-def idt_work(ours: bool, folder: Path) -> tuple[Callable[[Any], Any], Any]:
+def text_work(ours: bool, work: str, folder: Path) -> tuple[Callable[[Any], Any], Any]:
+    """Without case or full stops, which crowd-kit's ROVER would take for differences."""
+    library = import_module("labelvet" if ours else "crowdkit.aggregation")
+    frame = pd.read_csv(folder / "labels.csv", keep_default_na=False)
+    frame = frame.assign(worker=frame["worker"].str[1:].astype(int), label=frame["label"].str.lower().str.strip("."))
+    frame = frame[frame["label"] != ""].sort_values(["task", "worker"])
+    if work == "text-auto" and ours:
+        return lambda data: library.aggregate(data, answers="text").labels["label"], frame
+    return library.ROVER(str.split, " ".join).fit_predict, frame.rename(columns={"label": "text"})
+
+
+def tags_work(ours: bool, work: str, folder: Path) -> tuple[Callable[[Any], Any], Any]:
+    library = import_module("labelvet" if ours else "crowdkit.aggregation")
+    frame = pd.read_csv(folder / "labels.csv", converters={"label": json.loads})
+    frame["worker"] = frame["worker"].str[1:].astype(int)
+    if work == "tags-auto" and ours:
+        return lambda data: library.aggregate(data, answers="tags").labels["label"], frame
+    return library.BinaryRelevance(library.DawidSkene(n_iter=20, tol=0 if ours else NEVER)).fit_predict, frame
+
+
+def pairs_work(ours: bool, work: str, folder: Path) -> tuple[Callable[[Any], Any], Any]:
+    """Without ties, which crowd-kit does not take."""
+    library = import_module("labelvet" if ours else "crowdkit.aggregation")
+    frame = pd.read_csv(folder / "labels.csv").query("label != 'tie'")
+    if work != "bradley-terry-names":
+        frame = frame.apply(lambda ids: ids.str.lstrip(ascii_lowercase).astype(int))
+    if work != "pairs-auto":  # with a tolerance above 0, crowd-kit stops after two iterations
+        return library.BradleyTerry(n_iter=100, tol=0).fit_predict, frame
+    if ours:
+        return lambda data: library.aggregate(data, answers="pairs").labels["label"], frame
+    return library.NoisyBradleyTerry().fit_predict, frame
+
+
+def idt_work(ours: bool, _: str, folder: Path) -> tuple[Callable[[Any], Any], Any]:
     """Both give each fixation's first and last millisecond."""
 
     def labelvet(samples: np.ndarray) -> np.ndarray:
@@ -57,10 +92,12 @@ def idt_work(ours: bool, folder: Path) -> tuple[Callable[[Any], Any], Any]:
     return labelvet if ours else pymovements, np.asfortranarray(np.load(folder / "samples.npy"))
 
 
-def main(side: str, work: str, folder: str, out: str) -> None:
+WORKS = {"class": crowd_work, "text": text_work, "tags": tags_work, "pairs": pairs_work, "gaze": idt_work}
+
+
+def main(side: str, kind: str, work: str, folder: str, out: str) -> None:
     warnings.simplefilter("ignore")
-    ours = side == "labelvet"
-    call, data = idt_work(ours, Path(folder)) if work == "idt" else crowd_work(ours, work, Path(folder))
+    call, data = WORKS[kind](side == "labelvet", work, Path(folder))
     call(data[:1000])
     seconds: list[float] = []
     while not seconds or (sum(seconds) < REPEAT_SECONDS and len(seconds) < MOST_REPEATS):
@@ -68,7 +105,8 @@ def main(side: str, work: str, folder: str, out: str) -> None:
         answer = call(data)
         seconds.append(time.perf_counter() - start)
     if isinstance(answer, pd.Series):
-        answer = answer.rename(lambda task: int(str(task).lstrip("t"))).sort_index().to_numpy(int)
+        answer = answer.rename(lambda task: int(str(task).lstrip(ascii_lowercase))).sort_index()
+        answer = np.array((answer.map(" ".join) if kind == "tags" else answer).tolist())
     np.savez(out, seconds=np.median(seconds), answer=answer)
 
 

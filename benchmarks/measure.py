@@ -32,10 +32,10 @@ def measure(*command: object, one_core: bool = False, env: dict[str, str] | None
     return Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
-def simulate(folder: Path, labels: int, workers: int, classes: int = 2) -> Path:
+def simulate(folder: Path, labels: int, workers: int, classes: int = 2, kind: str = "class") -> Path:
     """Five votes a task, from 70% good, 20% random and 10% malicious workers."""
     if not folder.exists():
         mix = ("--good", workers * 7 // 10, "--random", workers // 5, "--malicious", workers // 10)
-        size = ("--tasks", labels // 5, "--votes", 5, "--classes", classes)
+        size = ("--tasks", labels // 5, "--votes", 5, "--classes", classes, "--answers", kind)
         measure(*LABELVET, "simulate", "crowd", *size, *mix, "--out", folder)
     return folder

@@ -25,7 +25,10 @@ from crowdkit.aggregation import DawidSkene
 DawidSkene().fit_predict(pd.read_csv(sys.argv[1])).to_csv(sys.argv[2])
 """
 SAME_ANSWERS = 0.999  # of tasks, for one model fitted for equally many iterations
+SAME_MODEL = ("dawid-skene", "rover", "bradley-terry", "binary-relevance")
 ACCURACY_MARGIN = 0.005  # otherwise, labelvet may be at most this much less accurate
+MEASURES = {"class": "right", "text": "word accuracy", "tags": "F1", "pairs": "rank correlation"}
+ANSWERS_A_WORKER = 250  # for the kinds other than classes
 TURNS, PEER_SECONDS = 5, 60
 SAME_SAMPLES = 0.95  # in a fixation or not; the two treat a fixation's edges differently
 
@@ -34,7 +37,8 @@ class Row(NamedTuple):
     name: str
     work: str
     labels: int = 1_000_000
-    classes: int = 2
+    classes: int = 2  # or tags, or items
+    kind: str = "class"
 
 
 ROWS = (
@@ -44,7 +48,22 @@ ROWS = (
     Row("GLAD, 100,000 labels", "glad", 100_000),
     Row("MACE, 100,000 labels, 10 restarts", "mace", 100_000),
     Row("auto with 20 expert labels, 1M labels, against Dawid-Skene", "auto"),
-    Row("I-DT, 1M samples", "idt"),
+    Row("ROVER, 20,000 sentences", "rover", 20_000, kind="text"),
+    Row("auto for text, 20,000 sentences, against ROVER", "text-auto", 20_000, kind="text"),
+    Row("Bradley-Terry, 100,000 choices, 1,000 items, 100 iterations", "bradley-terry", 100_000, 1000, "pairs"),
+    Row("Bradley-Terry, 1M choices, 100 named items, 100 iterations", "bradley-terry-names", classes=100, kind="pairs"),
+    Row(
+        "auto for pairs, 100,000 choices, 1,000 items, against NoisyBradleyTerry", "pairs-auto", 100_000, 1000, "pairs"
+    ),
+    Row(
+        "binary relevance by Dawid-Skene, 100,000 answers, 8 tags, 20 iterations",
+        "binary-relevance",
+        100_000,
+        8,
+        "tags",
+    ),
+    Row("auto for tags, 100,000 answers, 8 tags, against binary relevance", "tags-auto", 100_000, 8, "tags"),
+    Row("I-DT, 1M samples", "idt", kind="gaze"),
 )
 
 
@@ -78,10 +97,10 @@ def take_turns(ours: Callable[[], Cost], theirs: Callable[[], Cost]) -> tuple[Co
     return our_cost, their_cost
 
 
-def contest(python: Path, side: str, work: str, data: Path) -> Cost:
+def contest(python: Path, side: str, kind: str, work: str, data: Path) -> Cost:
     """Leaves the side's answer in the data's folder."""
     out = data / f"{side}.npz"
-    cost = measure(python, HERE / "contestant.py", side, work, data, out, one_core=True)
+    cost = measure(python, HERE / "contestant.py", side, kind, work, data, out, one_core=True)
     with np.load(out) as result:
         return cost._replace(seconds=float(result["seconds"]))
 
@@ -94,35 +113,58 @@ def column(path: Path) -> np.ndarray:
     return values[np.argsort(task)]
 
 
-def agreement(work: str, data: Path, ours: np.ndarray, theirs: np.ndarray) -> tuple[bool, str]:
+def quality(kind: str, data: Path, answer: np.ndarray) -> float:
+    """Against the truth, by the measure of `MEASURES`."""
+    if kind == "class":
+        return float((answer == column(data / "truth.csv")).mean())
+    import pandas as pd  # late, since a command's peak memory starts from this process's own
+    from answers import quality as against_truth
+
+    truth = pd.read_csv(data / "truth.csv")["label"]
+    return against_truth(kind, pd.Series(answer).str.split() if kind == "tags" else pd.Series(answer), truth)
+
+
+def agreement(kind: str, work: str, data: Path, ours: np.ndarray, theirs: np.ndarray) -> tuple[bool, str]:
     if work == "idt":
         time = np.arange(1_000_000)
         inside = [np.searchsorted((spans + np.array([0, 1])).ravel(), time, "right") % 2 for spans in (ours, theirs)]
         same = (inside[0] == inside[1]).mean()
         return same >= SAME_SAMPLES, f"{same:.1%} of samples alike; {len(ours):,} and {len(theirs):,} fixations"
-    truth = column(data / "truth.csv")
-    same, our_accuracy, their_accuracy = (ours == theirs).mean(), (ours == truth).mean(), (theirs == truth).mean()
-    agree = same >= SAME_ANSWERS if work.startswith("dawid") else our_accuracy >= their_accuracy - ACCURACY_MARGIN
-    return agree, f"{same:.2%} alike; {our_accuracy:.1%} and {their_accuracy:.1%} right"
+    same = (np.isclose(ours, theirs, rtol=1e-9, atol=0) if kind == "pairs" else ours == theirs).mean()
+    our_quality, their_quality = (quality(kind, data, answer) for answer in (ours, theirs))
+    agree = same >= SAME_ANSWERS if work.startswith(SAME_MODEL) else our_quality >= their_quality - ACCURACY_MARGIN
+    alike = "" if work == "pairs-auto" else f"{same:.2%} alike; "  # the two score on different scales
+    return agree, f"{alike}{our_quality:.1%} and {their_quality:.1%} {MEASURES[kind]}"
 
 
 def calls(peer: Path, scratch: Path, rows: list[Row]) -> Iterator[tuple[str, Cost, Cost, tuple[bool, str]]]:
-    for name, work, labels, classes in rows:
-        folder = scratch / f"{labels}-{classes}"
-        data = simulate_gaze(scratch / "gaze") if work == "idt" else simulate(folder, labels, 2000, classes)
+    for name, work, labels, classes, kind in rows:
+        folder = scratch / f"{kind}-{labels}-{classes}"
+        workers = 2000 if kind == "class" else labels // ANSWERS_A_WORKER
+        data = simulate_gaze(folder) if work == "idt" else simulate(folder, labels, workers, classes, kind)
         costs = take_turns(
-            partial(contest, Path(sys.executable), "labelvet", work, data),
-            partial(contest, peer, "peer", "dawid-skene" if work == "auto" else work, data),
+            partial(contest, Path(sys.executable), "labelvet", kind, work, data),
+            partial(contest, peer, "peer", kind, "dawid-skene" if work == "auto" else work, data),
         )
         ours, theirs = (np.load(data / f"{side}.npz")["answer"] for side in ("labelvet", "peer"))
-        yield name, *costs, agreement(work, data, ours, theirs)
+        yield name, *costs, agreement(kind, work, data, ours, theirs)
+
+
+def first_run(scratch: Path, *arguments: object) -> Cost:
+    """With an empty cache of compiled kernels, and a new output folder."""
+    with tempfile.TemporaryDirectory(dir=scratch) as fresh:
+        command = (*LABELVET, "aggregate", *arguments, "--out", Path(fresh, "out"))
+        return measure(*command, env={"NUMBA_CACHE_DIR": str(Path(fresh, "kernels"))})
 
 
 def commands(peer: Path, scratch: Path) -> Iterator[tuple[str, Cost, Cost, tuple[bool, str]]]:
     importing = partial(measure, peer, "-c", "import crowdkit.aggregation")
     ours, theirs = take_turns(partial(measure, *LABELVET, "--help"), importing)
     yield "command: --help, against importing crowd-kit", ours, theirs, (True, "")
-    data = simulate(scratch / "1000000-2", 1_000_000, 2000)
+    small = simulate(scratch / "class-99000-2", 99_000, 200) / "labels.csv"
+    ours, theirs = take_turns(partial(first_run, scratch, small), importing)
+    yield "command: first run, 99,000 labels to all output files, against importing crowd-kit", ours, theirs, (True, "")
+    data = simulate(scratch / "class-1000000-2", 1_000_000, 2000)
     header, *lines = (data / "labels.csv").read_bytes().splitlines(keepends=True)
     (data / "text.csv").write_bytes(b"t".join([header, *lines]))
     del lines
@@ -130,12 +172,15 @@ def commands(peer: Path, scratch: Path) -> Iterator[tuple[str, Cost, Cost, tuple
         script = partial(measure, peer, "-W", "ignore", "-c", CROWD_KIT_SCRIPT, file, scratch / "theirs.csv")
         command = (*LABELVET, "aggregate", file, "--method", "dawid-skene", "--out", scratch / "out")
         run = partial(measure, *command, env={"NUMBA_CACHE_DIR": str(scratch / "kernels")})
-        first = run()
+        run()
         ours, theirs = take_turns(run, script)
-        verdict = agreement("command", data, column(scratch / "out/labels.csv"), column(scratch / "theirs.csv"))
+        verdict = agreement(
+            "class", "command", data, column(scratch / "out/labels.csv"), column(scratch / "theirs.csv")
+        )
         yield f"command: CSV to all output files, 1M labels, {kind} task IDs", ours, theirs, verdict
         if kind == "integer":
-            yield "the same on its first run, which compiles the kernels", first, theirs, (True, "")
+            ours, theirs = take_turns(partial(first_run, scratch, file, "--method", "dawid-skene"), script)
+            yield "the same on its first run", ours, theirs, (True, "")
 
 
 def iteration_cost() -> str:
