@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from cluster.client import Client
 from cluster.tasks import bytes_of, counted, run_tasks, send, submit
+from cluster.threads import ThreadedShards, on_threads
 from crowd.core.shards import LocalShards, PerShard, S, Shards
 
 R = TypeVar("R")
@@ -21,7 +22,7 @@ def load_shards(
 ) -> Shards[S]:
     """A shard for each call of `load`."""
     if client is None:
-        return LocalShards([load(*call) for call in calls], on_step)
+        return ThreadedShards(list(on_threads(load, calls, len(calls))), on_step)
     if len(calls) == 1:
         return OneShard(client, load(*calls[0]), on_step)
     from cluster.dask_shards import DaskShards  # asyncio is slow to import

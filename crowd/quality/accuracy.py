@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, gammaincinv
+import scipy  # which loads its parts on first use
 
 from labelvet_base.arrays import Floats
 
@@ -43,7 +43,7 @@ def _similarity(similarity: Floats) -> Estimate:
     mean = (similarity.sum() + 0.5) / count
     variance = (np.square(similarity).sum() + 0.5) / count - mean**2
     size = count * mean * (1 - mean) / variance
-    low, high = betaincinv(size * mean, size * (1 - mean), TAILS)
+    low, high = scipy.special.betaincinv(size * mean, size * (1 - mean), TAILS)
     value = float(similarity.mean())
     return Estimate(value, min(float(low), value), max(float(high), value), len(similarity))
 
@@ -53,5 +53,5 @@ def _rmse(squared_error: Floats) -> Estimate:
     mean = float(squared_error.mean())
     kurtosis = max(float(np.square(squared_error / mean).mean()), 3.0) if mean else 3.0
     shape = len(squared_error) / (kurtosis - 1)
-    high, low = np.sqrt(mean * shape / gammaincinv(shape, TAILS)).tolist()
+    high, low = np.sqrt(mean * shape / scipy.special.gammaincinv(shape, TAILS)).tolist()
     return Estimate(float(np.sqrt(mean)), low, high, len(squared_error))

@@ -7,7 +7,6 @@ shrunk towards the crowd's mean by as much as it is uncertain.
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # which loads its parts on first use
 
 from crowd.classes.quality.workers import (
     FEWEST_TO_KEEP,
@@ -18,6 +17,7 @@ from crowd.classes.quality.workers import (
     UNSURE,
     USELESS_SKILL,
 )
+from crowd.core.special import normal_cdf
 from crowd.quality.verdicts import RULED_OUT_Z, Skills
 from labelvet_base.arrays import Floats, Ints
 
@@ -101,7 +101,7 @@ def _chance_of_verdict(outlook: _Outlook, more: float) -> Floats:
     error = total**-0.5
     centre = (outlook.precision * outlook.skill + added * outlook.mean) / total
     spread = added / total * np.sqrt(outlook.variance + 1 / added)
-    keep = scipy.special.ndtr((centre - USELESS_SKILL - KEEP_Z * error) / spread)
-    stop = scipy.special.ndtr((np.minimum(USELESS_SKILL, SOUND_SKILL - RULED_OUT_Z * error) - centre) / spread)
+    keep = normal_cdf((centre - USELESS_SKILL - KEEP_Z * error) / spread)
+    stop = normal_cdf((np.minimum(USELESS_SKILL, SOUND_SKILL - RULED_OUT_Z * error) - centre) / spread)
     checked = outlook.checked + more
     return keep * (checked >= FEWEST_TO_KEEP) + stop * (checked >= FEWEST_TO_STOP)

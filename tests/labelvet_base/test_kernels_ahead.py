@@ -102,10 +102,12 @@ def test_both_ways_of_compiling_give_the_same_bits(extension, calls):
 
 
 @pytest.mark.slow
-def test_a_first_run_does_not_import_numba(extension, crowd, tmp_path):
-    script = "import sys; from labelvet.cli import main; sys.exit(main(sys.argv[1:]) or 'numba' in sys.modules)"
+def test_a_first_run_imports_no_slow_module(extension, crowd, tmp_path):
+    script = "import sys; from labelvet.cli import main; assert not main(sys.argv[1:]); print(*sys.modules)"
     words = ["aggregate", crowd / "labels.csv", "--gold", crowd / "gold.csv", "--out", tmp_path / "out"]
-    assert subprocess.run([sys.executable, "-c", script, *words], check=False).returncode == 0
+    imported = subprocess.check_output([sys.executable, "-c", script, *words], text=True).splitlines()[-1].split()
+    assert "pandas" in imported
+    assert not {"numba", "scipy.special", "scipy.sparse", "matplotlib", "zarr", "dask", "sklearn"} & set(imported)
 
 
 def test_types_that_numba_tells_apart_have_different_names():

@@ -12,6 +12,7 @@ import scipy  # which loads its parts on first use
 
 from crowd.classes.auto.hyperparameters import HYPER
 from crowd.classes.auto.tables import beyond_chance
+from crowd.core.special import log_gamma
 from labelvet_base.arrays import Floats, Ints
 
 MAX_SIDES = 6
@@ -33,15 +34,16 @@ class Evidence(NamedTuple):
 def weigh_counts(counts: Floats) -> Evidence:
     """Dirichlet-multinomial likelihoods. A guesser's prior is uniform."""
     classes = len(counts)
-    gammaln = scipy.special.gammaln
     strength = HYPER.side_strength * classes
     other = (1 - HYPER.side_skill) * strength / classes
     named = other + HYPER.side_skill * strength
-    as_other = gammaln(counts + other) - lgamma(other)
+    as_other = log_gamma(counts + other) - lgamma(other)
     by_class = counts.sum(axis=0)
-    totals = (lgamma(strength) - gammaln(by_class + strength)).sum(axis=0)
-    guesser = gammaln(counts.sum(axis=1) + 1).sum(axis=0) + lgamma(classes) - gammaln(by_class.sum(axis=0) + classes)
-    return Evidence(as_other.sum(axis=(0, 1)) + totals - guesser, gammaln(counts + named) - lgamma(named) - as_other)
+    totals = (lgamma(strength) - log_gamma(by_class + strength)).sum(axis=0)
+    guesser = (
+        log_gamma(counts.sum(axis=1) + 1).sum(axis=0) + lgamma(classes) - log_gamma(by_class.sum(axis=0) + classes)
+    )
+    return Evidence(as_other.sum(axis=(0, 1)) + totals - guesser, log_gamma(counts + named) - lgamma(named) - as_other)
 
 
 def mix(evidence: Floats) -> tuple[Floats, float]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import scipy  # which loads its parts on first use
 
 from crowd.classes.auto.hyperparameters import HYPER
 from crowd.classes.auto.namings import choose_namings, mix, weigh_counts
@@ -25,6 +24,7 @@ from crowd.classes.auto.tables import (
 from crowd.core.em import run_em
 from crowd.core.shard import LABEL_CODE, Shard
 from crowd.core.shards import Shards
+from crowd.core.special import log_beta
 from labelvet_base.arrays import Floats, Ints, Mask
 from labelvet_base.compile import kernel
 
@@ -128,7 +128,7 @@ def _stuck(answers: Ints) -> Floats:
     # By luck: the beta-binomial chance of so long a run, since other workers have habits too.
     strength = HYPER.habit_strength * len(answers)
     habit, others = strength * usual + 1e-3, strength * (1 - usual)
-    by_luck = scipy.special.betaln(habit + labels, others) - scipy.special.betaln(habit, others)
+    by_luck = log_beta(habit + labels, others) - log_beta(habit, others)
     return np.asarray(mix(np.where((answers == labels) & (usual < DOMINANT), -by_luck, -np.inf))[0].sum(axis=0))
 
 
