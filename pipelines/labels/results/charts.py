@@ -32,21 +32,20 @@ def bars(counts: Sequence[tuple[str, int]]) -> list[Bar]:
 
 def worker_plot(workers: pd.DataFrame) -> dict[str, Any] | None:
     """Accuracy against the number of labels, on a logarithmic axis."""
-    known = workers[workers["accuracy"].notna()]
-    if known.empty:
+    known = np.flatnonzero(workers["accuracy"].notna())
+    if not len(known):
         return None
-    shown = known.iloc[:: math.ceil(len(known) / MAX_POINTS)]
+    shown = workers[["accuracy", "verdict", "labels"]].iloc[known[:: math.ceil(len(known) / MAX_POINTS)]]
     labels = shown["labels"].to_numpy()
     low, high = labels.min() / 1.3, labels.max() * 1.3
 
     def x_of(count: Any) -> Any:
         return np.round(LEFT + (RIGHT - LEFT) * np.log(count / low) / np.log(high / low), 1)
 
+    columns = shown.index, x_of(labels), shown["accuracy"], shown["verdict"], labels
     points = [
         (x, _y_of(accuracy), verdict, f"{shorten(worker, 60)}: {percent(accuracy)} of {count:,}")
-        for worker, x, accuracy, verdict, count in zip(
-            shown.index, x_of(labels), shown["accuracy"], shown["verdict"], labels, strict=True
-        )
+        for worker, x, accuracy, verdict, count in zip(*(column.tolist() for column in columns), strict=True)
     ]
     return {
         "frame": (LEFT, RIGHT, TOP, BOTTOM),

@@ -23,6 +23,7 @@ WORKERS_LISTED = 1000
 TASKS_LISTED = 50
 CLASSES_LISTED = 12
 VERDICT_STYLES = {"keep": "tag good", "stop": "tag bad", "inverted": "tag odd", "unsure": "tag"}
+_LATER_CONFUSIONS = re.compile(r"(?s)(\(\d+\)); .*")
 _STANDING_HEADINGS = {
     "rank": "Rank",
     "more_labels": "Labels to settle",
@@ -138,8 +139,9 @@ def worker_table(workers: pd.DataFrame, headings: Mapping[str, str], fractions: 
 
 def _why(workers: pd.DataFrame) -> list[str]:
     """The commonest confusion shares the column, since a second one of long text would not fit the page."""
-    confusions = [re.sub(r"(?s)(\(\d+\)); .*", r"\1", text) for text in workers.get("confusions", [""] * len(workers))]
-    pairs = zip(map(brief, workers["reason"]), confusions, strict=True)
+    confusions = workers["confusions"].tolist() if "confusions" in workers else [""] * len(workers)
+    commonest = (_LATER_CONFUSIONS.sub(r"\1", text) for text in confusions)
+    pairs = zip(map(brief, workers["reason"].tolist()), commonest, strict=True)
     return [f"{reason}; labelled {confused}" if confused else reason for reason, confused in pairs]
 
 
