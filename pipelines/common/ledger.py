@@ -16,6 +16,17 @@ class Ledger:
 
 
 def read_ledger(folder: Path) -> Ledger:
+    """A folder within the results, such as that of one of several questions, has its files in the ledger above."""
+    ledger = _read(folder)
+    if ledger.files or not isinstance(folder, Path):  # it may lie in a zip archive
+        return ledger
+    folder = folder.resolve()
+    own = f"{folder.name}/"
+    above = _read(folder.parent).files
+    return Ledger({name.removeprefix(own): digest for name, digest in above.items() if name.startswith(own)})
+
+
+def _read(folder: Path) -> Ledger:
     try:
         record = json.loads((folder / LEDGER).read_bytes())
         return Ledger(dict(record["files"]), [str(path) for path in record.get("rounds", [])])

@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias, get_args
 import pandas as pd
 import pyarrow as pa
 
-from pipelines.common.ledger import read_ledger
 from pipelines.labels.load.task_columns import as_arrow
 from pipelines.labels.load.values import as_text
 from pipelines.labels.read.own_files import result_names
@@ -36,13 +35,11 @@ def typed_cells(values: pd.Index) -> pa.Array:
 
 def earlier_tables(out: Path, folder: str = "") -> list[str]:
     """The tables that an earlier run left in `out`, or in a question's folder there, by their path from `out`."""
-    written = {PurePosixPath(folder, name).as_posix() for name in result_names(out / folder)}
-    written.update(read_ledger(out).files)
+    written = result_names(out / folder)
     for ending in get_args(TableFormat):
-        # Simulated data has a labels.csv too, but no table of workers.
-        if PurePosixPath(folder, f"workers.{ending}").as_posix() in written:
-            names = (PurePosixPath(folder, f"{table}.{ending}").as_posix() for table in TABLES)
-            return [name for name in names if name in written]
+        if f"workers.{ending}" in written:  # simulated data has a labels.csv too, but no table of workers
+            names = (f"{table}.{ending}" for table in TABLES)
+            return [PurePosixPath(folder, name).as_posix() for name in names if name in written]
     return []
 
 

@@ -11,6 +11,7 @@ import labelvet
 from crowd.core import ids
 from crowd.core.registry import KINDS
 from pipelines.labels.paying.verdicts import read_verdicts
+from pipelines.labels.read.own_files import result_names
 from pipelines.labels.results import changes
 from pipelines.labels.simulate import CrowdRecipe, write_simulated_crowd
 
@@ -116,6 +117,7 @@ def test_several_questions_change_their_format_together(tmp_path, cli):
     assert found == tables("parquet", "p/") | tables("parquet", "q/") | {"workers.parquet", "batches.parquet"}
     assert pd.read_parquet(out / "batches.parquet")["question"].tolist() == ["p", "q"]
     assert "workers.csv" not in json.loads((out / ".labelvet.json").read_text())["files"]
+    assert tables("parquet") <= result_names(out / "p")  # so its rounds of review are found, and it is no input
 
 
 def test_messages_name_the_files_that_were_written(crowd, cli, tmp_path):
