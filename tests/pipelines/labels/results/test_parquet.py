@@ -14,6 +14,7 @@ from pipelines.labels.paying.verdicts import read_verdicts
 from pipelines.labels.read.own_files import result_names
 from pipelines.labels.results import changes
 from pipelines.labels.simulate import CrowdRecipe, write_simulated_crowd
+from tests.desks import class_crowd, desk
 
 FOR_PEOPLE = {"review.csv", "summary.json", "report.html"}
 
@@ -131,3 +132,11 @@ def test_messages_name_the_files_that_were_written(crowd, cli, tmp_path):
         assert "workers.csv" not in text
     with pytest.raises(labelvet.InputError, match="must be csv or parquet"):
         labelvet.aggregate(crowd / "labels.csv", out=tmp_path / "out", out_format="xlsx")
+
+
+def test_the_review_desk_keeps_the_folders_format(tmp_path):
+    class_crowd().to_csv(labels := tmp_path / "votes.csv", index=False)
+    labelvet.aggregate(labels, out=tmp_path / "out", out_format="parquet")
+    with desk(labels, tmp_path / "out") as page:
+        assert tables("parquet") <= set(page.ask("write", {})["files"])
+    assert not tables("csv") & names_in(tmp_path / "out")
