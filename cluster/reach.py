@@ -1,6 +1,7 @@
 """Work on files that a Dask worker may not see."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from stat import S_ISDIR
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 Place: TypeAlias = "Path | Store"
+Call: TypeAlias = tuple[tuple[Any, ...], Sequence[Place]]  # the arguments, and the places that they name
 
 
 def run_on_files(
@@ -29,9 +31,24 @@ def run_on_files(
     if client is None:
         yield from run_tasks(None, function, calls)
         return
-    futures = (submit(client, _IfSeen(function, own), *call) for call, own in zip(calls, places, strict=True))
-    for call, answer in zip(calls, results_in_order(client, futures, tasks_ahead(client)), strict=True):
+    for call, answer in zip(calls, _answers(client, function, zip(calls, places, strict=True)), strict=True):
         yield answer[0] if answer else function(*call)
+
+
+def answers_where_seen(client: Client, function: Callable[..., R], calls: Iterable[Call]) -> Iterator[R | None]:
+    """In order, and None for a call that was handed back. The calls are drawn only a few ahead of the answers."""
+    return (answer[0] if answer else None for answer in _answers(client, function, calls))
+
+
+def _answers(client: Client, function: Callable[..., R], calls: Iterable[Call]) -> Iterator[list[R]]:
+    futures = (submit(client, _IfSeen(function, places), *call) for call, places in calls)
+    return results_in_order(client, futures, tasks_ahead(client))
+
+
+def threads_that_see(client: Client, folder: Path) -> int:
+    """The Dask workers' threads on whose host the folder is."""
+    sees = ask_workers(client, os.path.isdir, str(folder))
+    return sum(threads for address, threads in client.nthreads().items() if sees.get(address) is True)
 
 
 def workers_that_see(client: Client, store: "Store") -> dict[str, bool]:

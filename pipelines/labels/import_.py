@@ -100,7 +100,7 @@ def import_labels(
             return []
         task_columns = TaskColumns()
         with code_files(
-            paths, options, Request(), scratch=scratch, on_chunk=task_columns.add, batch=batch
+            paths, options, Request(), client=client, scratch=scratch, on_chunk=task_columns.add, batch=batch
         ) as questions:
             known = sorted(digest for path in paths for digest in digests[path])
             one = Import(questions, task_columns.table(), known, options, is_named=batch is not None)

@@ -59,11 +59,12 @@ def open_archive(path: Path) -> zipfile.ZipFile:
 
 def seekable(path: Path) -> Path | io.BytesIO:
     """For a library that needs random access: the file itself, or its content if it is packed."""
-    if isinstance(path, Path):
-        with path.open("rb") as file:
-            if file.read(2) != _GZIP:
-                return path
-    return io.BytesIO(b"".join(byte_blocks(path)))
+    return path if isinstance(path, Path) and not is_gzipped(path) else io.BytesIO(b"".join(byte_blocks(path)))
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == _GZIP
 
 
 def packed_size(path: Path) -> int:

@@ -25,15 +25,21 @@ def stream_table(path: Path, expected: Collection[str] = (), sheet: str | None =
 
     `expected` are names of columns that may be there. They help to find the header, the separator and the sheet.
     """
+    keys = {name_key(name) for name in expected}
+    yield from with_rows(_parts(Path(path) if isinstance(path, str) else path, keys, sheet))
+
+
+def with_rows(parts: Iterator[Table]) -> Iterator[Table]:
+    """A file's parts from its start: those that have rows once the filler is gone, or else the last."""
     some_rows = False
-    for table in _parts(Path(path) if isinstance(path, str) else path, {name_key(name) for name in expected}, sheet):
-        table = _without_filler(table)
+    table = None
+    for table in map(without_filler, parts):
         if not some_rows and _starts_with_rule(table):
             table = table.take(np.arange(1, len(table)))
         if len(table):
             some_rows = True
             yield table
-    if not some_rows:
+    if not some_rows and table is not None:
         yield table
 
 
@@ -67,7 +73,7 @@ def _parts(path: Path, expected: Collection[str], sheet: str | None) -> Iterator
     raise InputError(f"{path}: is a zip archive, not a table. Unpack it, and give the file inside.")
 
 
-def _without_filler(table: Table) -> Table:
+def without_filler(table: Table) -> Table:
     """Drop empty rows, and the repeats of the header that come from joining files end to end."""
     empty = np.ones(len(table), bool)
     header = np.full(len(table), len(table.names) > 1)

@@ -5,6 +5,7 @@ pandas reads only the dates. Whole times take it 100 times as long, and it misre
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +40,13 @@ class TimeReader:
         self._warn = warn
         self._american = american
         self._warned = False
+
+    def branch(self, all_times: Callable[[], Iterable[pa.Array]], warn: Callable[[str], None]) -> "TimeReader":
+        """A copy that knows what this one has found out."""
+        branch = copy(self)
+        branch._all_times = all_times
+        branch._warn = warn
+        return branch
 
     def seconds(self, cells: pa.Array, where: Callable[[int], str]) -> pa.Array:
         """Null where a cell is empty or cannot be read."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -11,10 +12,10 @@ import numpy as np
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
 from pipelines.labels.formats.plain import long, wide
-from pipelines.labels.formats.plain.listed_regions import with_regions_read
 from pipelines.labels.formats.platform import Platform, Reader
 from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.context import ReadContext
+from pipelines.labels.read.each_file import on_each_start
 from pipelines.tables.cells import Table, listing
 from pipelines.tables.column_names import WORKER
 from pipelines.tables.header import name_key
@@ -34,7 +35,7 @@ PLATFORMS = {
     "sagemaker": ("sagemaker", r"^sourceref$"),
     "doccano": ("doccano", r"^comments$"),
 }
-PLAIN_READERS: dict[str, Reader] = {"long": long.read, "wide": wide.read, "per-rater": long.read_per_rater}
+PLAIN_FORMATS = {"long": long.readers, "wide": wide.readers, "per-rater": long.readers_per_rater}
 MAX_FILES_WITH_COMPANIONS = 100  # more come from a storage, with a file for each answer
 _OWNED_ENDINGS = (".json", ".jsonl", ".manifest")  # of the files that a platform knows by their paths
 
@@ -54,12 +55,14 @@ def _reader_of(name: str) -> Reader:
     return read
 
 
-def _plain_reader(read: Reader) -> Reader:
-    return lambda paths, context: (with_regions_read(chunk, context) for chunk in read(paths, context))
+def _plain_reader(name: str) -> Reader:
+    return lambda paths, context: (
+        chunk for one in PLAIN_FORMATS[name](paths, context) for chunk in one.chunks(context)
+    )
 
 
 READERS = {name: _reader_of(name) for name in PLATFORMS}
-READERS |= {name: _plain_reader(read) for name, read in PLAIN_READERS.items()}
+READERS |= {name: _plain_reader(name) for name in PLAIN_FORMATS}
 
 
 def owner_of(file: Path) -> Platform | None:
@@ -92,12 +95,10 @@ def by_format(files: Sequence[Path], context: ReadContext) -> dict[str, list[Pat
         if platform.recognises_together(files, context):
             return {platform.name: list(files)}
     groups: dict[str, list[Path]] = {}
-    for file in files:
-        try:
-            groups.setdefault(_format_of(file, context, len(files)), []).append(file)
-        except EmptyFile:  # a tool may write one for each member who did nothing
-            if not groups and file is files[-1]:
-                raise
+    for file, name in zip(files, on_each_start(partial(_format_if_any, len(files)), files, context), strict=True):
+        if name or (not groups and file is files[-1]):
+            groups.setdefault(name or _format_of(file, context, len(files)), []).append(file)
+        else:  # a tool may write an empty file for each member who did nothing
             context.warn(f"{file} has no rows, and is left out")
     if "per-rater" in groups and len(groups) > 1:
         raise InputError(
@@ -124,6 +125,12 @@ def _without_companions(files: Sequence[Path], context: ReadContext) -> Sequence
     for name in sorted(companions):
         context.warn(f"{name} has no workers' answers, and is left out")
     return [file for file in files if str(file) not in companions]
+
+
+def _format_if_any(n_files: int, file: Path, context: ReadContext) -> str | None:
+    with suppress(EmptyFile):
+        return _format_of(file, context, n_files)
+    return None
 
 
 def _format_of(file: Path, context: ReadContext, n_files: int) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from crowd.core.ids import natural_order, ranks_of, shard_count
+from crowd.core.ids import BUCKETS, buckets_of, natural_order, ranks_of, shard_count
 from crowd.core.kind_names import CLASS
 from crowd.core.parts import Part, split_into_parts
 from labelvet_base.arrays import Floats, Ints
@@ -68,10 +68,14 @@ class _FinalCodes:
 
     def parts(self, rows: pa.Table, n_shards: int, first_index: int = 0) -> list[Part]:
         """`rows` has all rows of its tasks."""
+        if n_shards > 1 and (len(self.file_names) > 1 or any(name.startswith("text") for name in rows.column_names)):
+            # Rows are compared within each shard, whether or not they went through the disk.
+            shard = buckets_of(rows["task"].combine_chunks()) // (BUCKETS // n_shards)
+            return [self.parts(rows.filter(shard == index), 1, index)[0] for index in range(n_shards)]
         task, task_ids = encoded(rows["task"])
         worker = self.worker.take(rows["worker"].to_numpy())
         label = self.label.take(rows["label"].to_numpy())
-        file = self._file_by_row(rows) if len(self.file_names) > 1 else None
+        file = self.file[_codes(rows, "file")] if len(self.file_names) > 1 else None
         texts = TaskTexts(task, rows["text"]) if "text" in rows.column_names else None
         if texts and not self.trust_ids:
             texts.check_ids(task_ids, worker, file, self.file_names)
@@ -87,16 +91,11 @@ class _FinalCodes:
             by_task["task_file"] = file_by_task(task, len(task_ids), self.export_of_file[file])
         by_row = {
             "time": _times(rows),
-            "batch": None if self.batch is None else self.batch[rows["batch"].to_numpy()],
+            "batch": None if self.batch is None else self.batch[_codes(rows, "batch")],
             "file": self.export_of_file[file] if file is not None and "task_file" in by_task else None,
         }
         sizes = len(self.worker), int(self.label.max()) + 1
         return split_into_parts(task, worker, label, by_row, by_task, *sizes, n_shards, first_index)[0]
-
-    def _file_by_row(self, rows: pa.Table) -> Ints:
-        if "file" not in rows.column_names:
-            return np.full(len(rows), self.file[0])
-        return self.file[rows["file"].fill_null(0).to_numpy()]
 
 
 class Coder:
@@ -143,16 +142,59 @@ class Coder:
     def add_votes(self, file_name: str, votes: pa.Table) -> None:
         """As `Answers.votes`, perhaps with a column batch."""
         if self._buffer_bytes > self._buffer_limit:
-            self._spill.add(self._drain())
+            self.spill_buffer()
         if file := self._origins.encode(file_name, votes):  # the first file's rows need no column
             votes = votes.append_column("file", pa.array(np.full(len(votes), file, np.int32)))
         batch = self._batch_codes(votes, file)
-        votes = votes.select([name for name in votes.column_names if name != "batch"]).append_column(
-            "batch", pa.array(batch)
-        )
+        votes = votes.select([name for name in votes.column_names if name != "batch"])
+        if batch.any():  # nor do the first batch's
+            votes = votes.append_column("batch", pa.array(batch))
         self._buffer.append(votes)
         self._buffer_bytes += votes.nbytes
         self.n_labels += len(votes)
+
+    def spill_buffer(self) -> None:
+        if self._buffer:
+            self._spill.add(self._drain())
+            self._work_times.condense()
+
+    def branch(self, context: ReadContext) -> "Coder":
+        """For later rows, which are read elsewhere. It gives codes of its own."""
+        branch = Coder(context, Request(), Spill(self._spill.folder), self._buffer_limit, "")
+        branch._checker = self._checker.branch(context, branch._kind_of)
+        branch._work_times = self._work_times.branch(context.options, context.summary)
+        return branch
+
+    def can_merge(self, branch: "Coder") -> bool:
+        return self._checker.can_merge(branch._checker)
+
+    def merge(self, branch: "Coder") -> None:
+        """As if its rows had been added here. They must all be on disk."""
+        self._stated_kinds |= branch._stated_kinds
+        self._checker.merge(branch._checker)
+        self._work_times.merge(branch._work_times)
+        self._gold += branch._gold
+        if not branch.n_labels:
+            return
+        self.spill_buffer()
+        file = self._origins.merge(branch._origins)
+        batches = (key if isinstance(key, str) else int(file[key]) for key in branch._batches)
+        new_codes = {
+            "worker": self._workers.codes_of(branch._workers.values),
+            "label": self._spellings.codes_of(branch._spellings.values),
+            "file": file,
+            "batch": np.array([self._batches.setdefault(key, len(self._batches)) for key in batches], np.int32),
+        }
+        self._count_spellings(np.bincount(new_codes["label"], branch._spelling_counts).astype(np.int64))
+        self._spill.merge(branch._spill, new_codes)
+        self.n_labels += branch.n_labels
+
+    def _count_spellings(self, counts: Ints) -> None:
+        """`counts` is by provisional code."""
+        total = np.zeros(len(self._spellings.values), np.int64)
+        for some in (self._spelling_counts, counts):
+            total[: len(some)] += some
+        self._spelling_counts = total
 
     def _batch_codes(self, votes: pa.Table, file: int) -> Ints:
         if "batch" not in votes.column_names:
@@ -171,11 +213,13 @@ class Coder:
         return batches, place if len(batches) > 1 else None
 
     def finish(self) -> CodedLabels:
-        last_rows = self._drain()
+        if self._spill:
+            self.spill_buffer()
+        in_memory = [] if self._spill else [self._drain()]
         counts = dict(zip(self._spellings.values.to_pylist(), self._spelling_counts.tolist(), strict=True))
         kind = self._kind_of(counts)
         self._checker.finish(kind)
-        coded = self._classes(last_rows, counts) if kind == CLASS else self._answers(last_rows, list(counts), kind)
+        coded = self._classes(in_memory, counts) if kind == CLASS else self._answers(in_memory, list(counts), kind)
         gold = _distinct(pa.concat_tables(self._gold)).sort_by([("task", "ascending"), ("label", "ascending")])
         coded.work_times = self._work_times.summary()
         named = any(isinstance(key, str) for key in self._batches)
@@ -194,19 +238,19 @@ class Coder:
             )
         return settle_kind(counts, min(stated, default=None), self._options, self._accepts, self._checker.where)
 
-    def _answers(self, last_rows: pa.Table, cells: list[str], kind: str) -> CodedLabels:
+    def _answers(self, in_memory: list[pa.Table], cells: list[str], kind: str) -> CodedLabels:
         """Unlike classes, these are coded in memory."""
         from pipelines.labels.load.answers import AnswerRows, code_answers
 
-        rows = _concat([*(read() for read in self._spill.readers(0, 1)), last_rows])
+        rows = _concat(in_memory or self._spill.tables())
         tasks = rows["task"].combine_chunks().dictionary_encode()
         files, file_codes = self._origins.files()
-        file = file_codes[rows["file"].fill_null(0).to_numpy()] if "file" in rows.column_names else None
+        file = file_codes[_codes(rows, "file")] if len(files) > 1 else None
         batch = self._final_batches()[1]
         export_of_file = self._origins.exports()[1]
         by_row = {
             "time": _times(rows),
-            "batch": None if batch is None else batch[rows["batch"].to_numpy()],
+            "batch": None if batch is None else batch[_codes(rows, "batch")],
             "file": export_of_file[file] if file is not None and export_of_file.any() else None,
         }
         answer_rows = AnswerRows(
@@ -223,7 +267,7 @@ class Coder:
         )
         return code_answers(answer_rows, kind, self._summary, self._options, self._checker.where)
 
-    def _classes(self, last_rows: pa.Table, counts: dict[str, int]) -> CodedLabels:
+    def _classes(self, in_memory: list[pa.Table], counts: dict[str, int]) -> CodedLabels:
         options = self._options
         summary = self._summary
         class_of = merge_spellings(counts, options.keep_spellings)
@@ -245,10 +289,9 @@ class Coder:
         )
         n_shards = shard_count(self.n_labels)
         if self._spill:
-            self._spill.add(last_rows)
             builders = [partial(_build, self._spill.readers(one, n_shards), final, one) for one in range(n_shards)]
         return CodedLabels(
-            builders if self._spill else builders_of(final.parts(last_rows, n_shards)),
+            builders if self._spill else builders_of(final.parts(in_memory[0], n_shards)),
             self._workers.values.take(worker_order),
             classes,
             summary,
@@ -262,15 +305,18 @@ class Coder:
         self._buffer_bytes = 0
         worker = self._workers.encode(rows["worker"])
         label = self._spellings.encode(rows["label"])
-        counts = np.bincount(label, minlength=len(self._spellings.values))
-        counts[: len(self._spelling_counts)] += self._spelling_counts
-        self._spelling_counts = counts
+        self._count_spellings(np.bincount(label))
         rows = rows.drop_columns(["worker", "label"])
         return rows.append_column("worker", pa.array(worker)).append_column("label", pa.array(label))
 
 
 def _build(readers: list[Callable[[], pa.Table]], final: _FinalCodes, index: int) -> Part:
     return final.parts(_concat([read() for read in readers]), 1, index)[0]
+
+
+def _codes(rows: pa.Table, name: str) -> Ints:
+    """Rows with the code 0 may lack the column."""
+    return np.asarray(rows[name].fill_null(0)) if name in rows.column_names else np.zeros(len(rows), np.int32)
 
 
 def _times(rows: pa.Table) -> Floats | None:

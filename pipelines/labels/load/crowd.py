@@ -22,12 +22,12 @@ from crowd.core.shards import PerShard, Shards
 from labelvet_base.arrays import Ints, Mask
 from labelvet_base.errors import InputError
 from pipelines.labels.load.coded import CodedLabels
+from pipelines.labels.load.coding import OnChunk
 from pipelines.labels.load.experts.labels import Gold
 from pipelines.labels.load.experts.matching import ExpertLists, ExpertTasks, GivenExperts, match_experts
 from pipelines.labels.load.experts.sources import read_experts
 from pipelines.labels.load.sources import open_labels
 from pipelines.labels.load.values import typed_ids
-from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.options import ReadOptions
 from pipelines.labels.read.questions import ONE_QUESTION_OF_CLASSES, Request
 
@@ -104,7 +104,7 @@ def open_questions(
     request: Request,
     client: "Client | None",
     scratch: Path | None,
-    on_chunk: Callable[[Answers], None] | None = None,
+    on_chunk: OnChunk | None = None,
 ) -> Iterator[dict[str, CodedLabels]]:
     source = labels if isinstance(labels, pd.DataFrame) else label_paths(labels)
     with ExitStack() as cleanup:

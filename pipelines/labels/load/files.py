@@ -1,19 +1,22 @@
 """From label files to coded labels, by question."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cluster.client import Client
 from labelvet_base.errors import InputError
 from pipelines.common.progress import Progress
+from pipelines.labels.formats.registry import PLAIN_FORMATS, READERS
 from pipelines.labels.load.coded import CodedLabels
 from pipelines.labels.load.coder import BUFFER_BYTES, Coder
+from pipelines.labels.load.coding import Coding, OnChunk
 from pipelines.labels.load.experts.column import checked_gold
 from pipelines.labels.load.missing import without_missing_codes
 from pipelines.labels.load.spill import Spill
 from pipelines.labels.load.whole_numbers import check_not_numbers
-from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.files import Reading
 from pipelines.labels.read.options import ReadOptions
 from pipelines.labels.read.questions import Request
@@ -28,16 +31,19 @@ def code_files(
     options: ReadOptions,
     request: Request,
     *,
+    client: "Client | None" = None,
     scratch: Path | None = None,
-    on_chunk: Callable[[Answers], None] | None = None,
+    on_chunk: OnChunk | None = None,
     batch: str | None = None,
 ) -> Iterator[dict[str, CodedLabels]]:
     """Read and code label files, by question. A large input waits under `scratch` until the block ends."""
-    with TemporaryDirectory(prefix=".labelvet-", dir=scratch) as folder, text_encoding(options.encoding):
+    with _scratch_folder(scratch) as folder, text_encoding(options.encoding):
 
         def code(amended: Mapping[str, ReadOptions]) -> dict[str, CodedLabels]:
-            reading = Reading([Path(path) for path in paths], options, request, amended)
-            return _code_reading(reading, request, Path(folder), on_chunk, batch)
+            for earlier in folder.iterdir():  # of a first reading
+                shutil.rmtree(earlier)
+            reading = Reading([Path(path) for path in paths], options, request, amended, client)
+            return _code_reading(reading, request, folder, on_chunk, batch)
 
         questions = without_missing_codes(code, options)
         for coded in questions.values():
@@ -46,20 +52,38 @@ def code_files(
         yield questions
 
 
+@contextmanager
+def _scratch_folder(parent: Path | None) -> Iterator[Path]:
+    """It is moved before it is removed, since after an error some tasks may still be writing to it."""
+    with TemporaryDirectory(prefix=".labelvet-", dir=parent) as outer:
+        folder = Path(outer, "rows").absolute()
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.rename(folder.with_name("unused"))
+
+
 def _code_reading(
-    reading: Reading, request: Request, folder: Path, on_chunk: Callable[[Answers], None] | None, batch: str | None
+    reading: Reading, request: Request, folder: Path, on_chunk: OnChunk | None, batch: str | None
 ) -> dict[str, CodedLabels]:
     buffer_bytes = BUFFER_BYTES // min(len(reading.contexts), MOST_BUFFERS)
     coders = {
         question: Coder(context, request, Spill(folder / str(number)), buffer_bytes, reading.where)
         for number, (question, context) in enumerate(reading.contexts.items())
     }
+    coding = Coding(reading.selection, coders, batch, on_chunk)
+    shared = reading.selection.shared
     with Progress("labels read") as progress:
-        for question, chunk in reading:
-            coders[question].add(chunk, batch)
-            if on_chunk:
-                on_chunk(chunk)
-            progress.advance(len(chunk.votes))
+        for name, files in reading.groups.items():
+            if shared.client is not None and name in PLAIN_FORMATS:
+                from pipelines.labels.load.spread import code_on_cluster
+
+                code_on_cluster(PLAIN_FORMATS[name](files, shared), coding, shared.client, folder, progress.advance)
+            else:
+                coding.add(READERS[name](files, shared), progress.advance)
+        reading.finish()
     coded = {}
     for question, coder in coders.items():
         if not coder.n_labels:

@@ -12,7 +12,7 @@ from crowd.core.kind_names import CLASS
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
 from pipelines.labels.read.answers import Answers
-from pipelines.labels.read.context import ReadContext
+from pipelines.labels.read.context import NeedsOtherRows, ReadContext
 from pipelines.labels.read.questions import label_column
 from pipelines.labels.read.read_summary import BLANK
 from pipelines.labels.read.ticks import listed
@@ -46,14 +46,36 @@ class LabelChecker:
         self.sample: list[pa.Table] = []
         self._may_be_classes = context.options.answers in (None, CLASS)
         self._refusal: InputError | None = None  # in case the labels are meant as classes after all
+        self._room = ROWS_SAMPLED  # in the sample
+        self._is_branch = False
+
+    def branch(self, context: ReadContext, kind_of: Callable[[Counter[str]], str]) -> "LabelChecker":
+        branch = LabelChecker(context, kind_of)
+        branch._may_be_classes = self._may_be_classes and not self._refusal
+        branch._room = self._room
+        branch._is_branch = True
+        return branch
+
+    def can_merge(self, branch: "LabelChecker") -> bool:
+        """Not where its rows bring the first refusal."""
+        return bool(self._refusal) or (not branch._refusal and len(self.classes | branch.classes) <= MAX_CLASSES)
+
+    def merge(self, branch: "LabelChecker") -> None:
+        self.where = branch.where or self.where
+        self.classes.update({} if self._refusal else branch.classes)
+        for rows in branch.sample:
+            self._add_to_sample(rows)
+
+    def _add_to_sample(self, rows: pa.Table) -> None:
+        if self._room:
+            self.sample.append(rows.take(np.arange(min(self._room, len(rows)))))  # a slice would hold on to all rows
+            self._room -= len(self.sample[-1])
 
     def add(self, chunk: Answers) -> None:
         """The chunk has one question. Labels that can be neither classes nor anything else are refused at once."""
         ((question, cells),) = chunk.answers.items()
         self.where = f"{chunk.source.path}, {label_column(chunk, question)!r}"
-        room = ROWS_SAMPLED - sum(map(len, self.sample))
-        if room > 0:
-            self.sample.append(chunk.votes.select(["task", "worker", "label"]).slice(0, room))
+        self._add_to_sample(chunk.votes.select(["task", "worker", "label"]))
         if not self._may_be_classes or self._refusal:
             return
         try:
@@ -83,11 +105,15 @@ class LabelChecker:
 
     def _check_last_row(self, label: str, is_vote: bool, where: str) -> None:
         """A file that was cut within its last cell still parses, but leaves a blank or the start of a class."""
-        if not label and self.context.summary.skipped[BLANK] == 1:
-            self.context.warn(f"{where}: the file ends on its only blank label, so it may be cut off")
+        blanks = self.context.summary.skipped[BLANK]
         key = self._key(label)
+        is_alone = is_vote and self.classes[key] == 1 and not key.isdecimal()
+        if self._is_branch and (is_alone or (not label and blanks <= 1)):
+            raise NeedsOtherRows
+        if not label and blanks == 1:
+            self.context.warn(f"{where}: the file ends on its only blank label, so it may be cut off")
         whole = [other for other in self.classes if other != key and other.startswith(key)]
-        if is_vote and self.classes[key] == 1 and whole and not key.isdecimal():
+        if is_alone and whole:
             self.context.warn(
                 f"{where}: the file ends without a line end on the label {label!r}, which nobody else gave. "
                 f"If that is the start of {whole[0]!r}, the file was cut off: export it again."

@@ -31,6 +31,15 @@ class Origins:
                 del self._only[code][role]
         return code
 
+    def merge(self, branch: "Origins") -> Ints:
+        """Returns the code here of each of its codes."""
+        for file, only in zip(branch._codes, branch._only, strict=True):
+            code = self._codes.setdefault(file, len(self._codes))
+            if code == len(self._only):
+                self._only.append(only)
+            self._only[code] = dict(self._only[code].items() & only.items())
+        return np.array([self._codes[file] for file in branch._codes], np.int32)
+
     def files(self) -> tuple[list[str], Ints]:
         """The files' names, sorted, and each provisional code's place among them."""
         return _sorted_with_places(_short_names(list(self._codes)))

@@ -1,6 +1,5 @@
 """Coded labels, by question, from whichever source was given: files, a frame or a store."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +11,9 @@ from cluster.client import Client
 from cluster.locations import is_store
 from labelvet_base.errors import InputError
 from pipelines.labels.load.coded import CodedLabels, builders_of
+from pipelines.labels.load.coding import OnChunk
 from pipelines.labels.load.files import code_files
 from pipelines.labels.load.frames.code import code_frame
-from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.options import ReadOptions
 from pipelines.labels.read.questions import Request
 
@@ -26,7 +25,7 @@ def open_labels(
     client: "Client | None",
     scratch: Path | None,
     cleanup: ExitStack,
-    on_chunk: Callable[[Answers], None] | None = None,
+    on_chunk: OnChunk | None = None,
 ) -> dict[str, CodedLabels]:
     """The parts are in memory or in a store. Dask workers get a temporary store, which `cleanup` removes."""
 
@@ -37,7 +36,7 @@ def open_labels(
     if isinstance(source, pd.DataFrame):
         coding = nullcontext(code_frame(source, options, request))
     elif not any(map(is_store, source)):
-        coding = code_files(source, options, request, scratch=scratch, on_chunk=on_chunk)
+        coding = code_files(source, options, request, client=client, scratch=scratch, on_chunk=on_chunk)
     elif len(source) > 1:
         raise InputError("a store cannot be combined with other inputs. Import all the files into one store.")
     else:

@@ -1,8 +1,10 @@
 """Rows that do not fit in memory wait on disk, sorted by their task's bucket, until the shards are known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -10,30 +12,71 @@ import pyarrow as pa
 from crowd.core.ids import BUCKETS, buckets_of
 from labelvet_base.arrays import Ints
 
+_PLACE = "place"  # the column with each row's place before the sorting
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str
+    first: Ints  # the first row of every bucket
+    new_codes: str | None = None  # a file with a list for each column of codes that a branch gave
+
 
 class Spill:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._files: list[tuple[str, Ints]] = []  # each with the first row of every bucket
+        self._files: list[_File] = []
 
     def __bool__(self) -> bool:
         return bool(self._files)
 
     def add(self, rows: pa.Table) -> None:
-        self.folder.mkdir(exist_ok=True)
         rows = rows.combine_chunks()
         buckets = buckets_of(rows["task"].chunk(0))
-        path = str(self.folder / f"rows-{len(self._files)}.arrow")
-        with pa.OSFile(path, "wb") as file, pa.ipc.new_file(file, rows.schema) as writer:
-            writer.write_table(rows.take(np.argsort(buckets, kind="stable")))
-        self._files.append((path, np.append(0, np.cumsum(np.bincount(buckets, minlength=BUCKETS)))))
+        order = pa.array(np.argsort(buckets, kind="stable").astype(np.int32))
+        path = self._write(rows.take(order).append_column(_PLACE, order))
+        self._files.append(_File(path, np.append(0, np.cumsum(np.bincount(buckets, minlength=BUCKETS)))))
+
+    def merge(self, branch: "Spill", new_codes: Mapping[str, Ints]) -> None:
+        """Take over its files. `new_codes` is by column, and then by the branch's code."""
+        lists = {name: pa.ListArray.from_arrays([0, len(codes)], codes) for name, codes in new_codes.items()}
+        path = self._write(pa.table(lists))
+        self._files += [replace(file, new_codes=path) for file in branch._files]
 
     def readers(self, index: int, n_shards: int) -> list[Callable[[], pa.Table]]:
         """Each reads the shard's rows from one file, perhaps on a Dask worker."""
-        width = BUCKETS // n_shards
-        return [partial(_read, path, first[index * width], first[(index + 1) * width]) for path, first in self._files]
+        start, stop = index * (BUCKETS // n_shards), (index + 1) * (BUCKETS // n_shards)
+        return [partial(_rows, one.path, one.new_codes, one.first[start], one.first[stop]) for one in self._files]
+
+    def tables(self) -> list[pa.Table]:
+        """All rows, in the order in which they came."""
+        return [
+            _rows(one.path, one.new_codes, 0, one.first[-1]).take(np.argsort(_read(one.path)[_PLACE].to_numpy()))
+            for one in self._files
+        ]
+
+    def _write(self, table: pa.Table) -> str:
+        self.folder.mkdir(exist_ok=True)
+        path = str(self.folder / f"{uuid4().hex}.arrow")  # a task that runs twice must not write one file twice
+        with pa.OSFile(path, "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table)
+        return path
 
 
-def _read(path: str, start: int, stop: int) -> pa.Table:
+def _rows(path: str, new_codes: str | None, start: int, stop: int) -> pa.Table:
+    rows = _read(path).slice(start, stop - start)
+    columns = {name: rows[name] for name in rows.column_names if name != _PLACE}
+    if new_codes:
+        lists = _read(new_codes)
+        for name in lists.column_names:
+            codes = lists[name].chunk(0).values
+            if name in columns:
+                columns[name] = codes.take(columns[name].fill_null(0))
+            elif codes[0].as_py():  # a column of noughts is left out
+                columns[name] = pa.repeat(codes[0], len(rows))
+    return pa.table(columns)
+
+
+def _read(path: str) -> pa.Table:
     with pa.memory_map(path) as file:
-        return pa.ipc.open_file(file).read_all().slice(start, stop - start)
+        return pa.ipc.open_file(file).read_all()

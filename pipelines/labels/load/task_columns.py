@@ -14,7 +14,7 @@ from labelvet_base.arrays import Ints
 from pipelines.labels.load.frames.columns import code_ids, with_key_columns
 from pipelines.labels.read.answers import Answers
 from pipelines.tables import column_names
-from pipelines.tables.cells import as_mask
+from pipelines.tables.cells import as_mask, encoded
 from pipelines.tables.header import name_key
 
 MAX_COLUMNS = 200  # more are not a task's description, and are not kept
@@ -31,17 +31,33 @@ class TaskColumns:
         self._pieces: list[pa.Table] = []
         self._new_bytes = 0
         self._unproven: set[str] = set()  # a plain table's columns, which count until they are seen to vary
+        self._varying: set[str] = set()
         self._dropped: set[str] = set()
 
-    def add(self, chunk: Answers) -> None:
+    def add(self, chunk: "Answers | TaskColumns") -> None:
+        """A chunk, or what a Dask worker has gathered from several."""
+        if isinstance(chunk, TaskColumns):
+            self._unproven |= chunk._unproven
+            self._varying |= chunk._varying
+            self._dropped |= chunk._dropped
+            for rows in chunk._pieces:
+                self._add_rows(rows)
+            return
         own = chunk.inputs or self._of_plain_table(chunk)
         columns = {_MARK + name: cells for name, cells in sorted(own.items())[:MAX_COLUMNS]}
         if not columns or not chunk.columns["task"]:
             return
         rows = pa.table({"task": chunk.task} | columns)
         is_kept = chunk.is_kept()
-        self._pieces.append(rows if is_kept.all() else rows.filter(is_kept))
-        self._new_bytes += self._pieces[-1].nbytes
+        self._add_rows(rows if is_kept.all() else rows.filter(is_kept))
+
+    def condense(self) -> None:
+        if self._pieces and self._merge().num_columns == 1:
+            self._pieces = []
+
+    def _add_rows(self, rows: pa.Table) -> None:
+        self._pieces.append(rows)
+        self._new_bytes += rows.nbytes
         if self._new_bytes > max(self._pieces[0].nbytes, BYTES_UNMERGED):  # at each doubling, which takes linear time
             self._merge()
 
@@ -53,6 +69,9 @@ class TaskColumns:
         names = sorted(name for name in rows.column_names if name != "task")
         if not names:
             return None
+        rows = rows.filter(
+            np.any([as_mask(rows[name].is_valid()) for name in names], axis=0)
+        )  # not for dropped columns
         rows = rows.take(natural_order(rows["task"].combine_chunks()))
         columns = [pc.fill_null(rows[name], "").cast(pa.large_string()) for name in ["task", *names]]
         return pa.table(columns, names=["task", *(name.removeprefix(_MARK) for name in names)])
@@ -71,21 +90,21 @@ class TaskColumns:
     def _merge(self) -> pa.Table:
         """Leave one row for each task."""
         rows = pa.concat_tables(self._pieces, promote_options="permissive")
-        coded = rows["task"].combine_chunks().dictionary_encode()
-        task = coded.indices.to_numpy()
-        any_row = np.empty(len(coded.dictionary), np.int64)
+        task, task_ids = encoded(rows["task"])
+        any_row = np.empty(len(task_ids), np.int64)
         any_row[task] = np.arange(len(task))
-        merged = {"task": coded.dictionary.cast(pa.large_string())}
+        merged = {"task": task_ids}
         for name in sorted(set(rows.column_names) - {"task"} - self._dropped):
             cells = rows[name].cast(pa.large_string()).combine_chunks()
             merged[name] = cells.take(any_row)
             if cells.equals(merged[name].take(task)):
                 continue
-            if name in self._unproven and _varies(cells, task, len(any_row)):
-                self._dropped.add(name)
-                del merged[name]
-            else:
+            if _varies(cells, task, len(any_row)):
+                self._varying.add(name)
+            if name not in self._varying & self._unproven:
                 merged[name] = _last_in_order(cells, task)
+        self._dropped |= self._varying & self._unproven
+        merged = {name: cells for name, cells in merged.items() if name not in self._dropped}
         self._pieces = [pa.table(merged)]
         self._new_bytes = 0
         return self._pieces[0]

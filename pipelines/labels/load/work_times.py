@@ -93,6 +93,20 @@ class WorkTimes:
             worker, task = (_as_ids(frame[roles[role] or roles["worker"]]) for role in ("worker", "task"))
             self._add(durations, worker, task, np.ones(len(frame), bool))
 
+    def branch(self, options: ReadOptions, read_summary: ReadSummary) -> "WorkTimes":
+        branch = WorkTimes(options, read_summary)
+        branch._is_unreadable = self._is_unreadable
+        return branch
+
+    def condense(self) -> None:
+        self._pieces = [merge_work_times(self._pieces)]
+
+    def merge(self, branch: "WorkTimes") -> None:
+        self._on_pages += branch._on_pages
+        self._pieces += branch._pieces
+        if len(self._pieces) > PIECES_HELD:
+            self.condense()
+
     def summary(self) -> pa.Table | None:
         if self._is_unreadable:
             return None
@@ -127,7 +141,7 @@ class WorkTimes:
             timed &= ~is_filled(page)
         self._pieces.append(_summary(worker.filter(timed), seconds[timed], np.ones(timed.sum(), np.int64)))
         if len(self._pieces) > PIECES_HELD:
-            self._pieces = [merge_work_times(self._pieces)]
+            self.condense()
 
 
 def frame_work_times(frame: pd.DataFrame, options: ReadOptions, read_summary: ReadSummary) -> pa.Table | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
+from cluster.client import Client
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
 from pipelines.labels.formats.plain.lists import parallel_lists, unpacked
@@ -18,19 +19,36 @@ from pipelines.tables.opening import kind_of
 from pipelines.tables.read import stream_table
 
 
+class NeedsOtherRows(Exception):
+    """Raised on a Dask worker that cannot tell from its own rows how to read them. The client then reads them."""
+
+
 @dataclass
 class ReadContext:
     options: ReadOptions
     summary: ReadSummary
+    client: "Client | None" = None  # see each_file.py
     _sheets: dict[str, list[Table]] = field(default_factory=dict)
+
+    @property
+    def expected(self) -> tuple[str, ...]:
+        """The names of columns that may be there."""
+        return (*names.ALL, *self.options.column_names)
+
+    def stream(self, path: Path) -> Iterator[Table]:
+        return stream_table(path, self.expected, self.options.sheet)
+
+    def has_lists(self, head: Table) -> bool:
+        """Whether `tables` unpacks the rows of the file that starts so."""
+        return not self.options.rater_columns and parallel_lists(head, self.options) is not None
 
     def tables(self, *paths: Path) -> Iterator[Table]:
         """Readers may pass over a file several times. A workbook can only be read whole, and so is kept."""
         for path in paths:
-            tables = stream_table(path, (*names.ALL, *self.options.column_names), self.options.sheet)
+            tables = self.stream(path)
             if str(path) not in self._sheets and kind_of(path) == "workbook":
                 self._sheets[str(path)] = list(tables)
-            keyed = map(self._with_task_key, self._sheets.get(str(path), tables))
+            keyed = map(self.with_task_key, self._sheets.get(str(path), tables))
             yield from unpacked(keyed, self.options, parallel_lists)
 
     def first_table(self, path: Path) -> Table:
@@ -58,7 +76,7 @@ class ReadContext:
             )
         return name
 
-    def _with_task_key(self, table: Table) -> Table:
+    def with_task_key(self, table: Table) -> Table:
         """Add a column that joins the several which `task_column` lists. It is empty where one of them is."""
         key = self.options.task_column or ""
         if "," not in key or table.find(key) or not all(map(table.find, key.split(","))):

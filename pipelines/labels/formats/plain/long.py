@@ -1,7 +1,8 @@
 """Plain tables with a row per answer: all raters in one file, or one file per rater."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from pipelines.labels.formats.plain.column_roles import (
     gold_column,
     other_columns,
 )
+from pipelines.labels.formats.plain.file_reader import FileReader
 from pipelines.labels.formats.plain.lists import nested_answers, unpacked
 from pipelines.labels.formats.plain.non_answer_rows import rejected_rows, without_totals, without_units
 from pipelines.labels.formats.plain.one_hot import with_one_label_column
@@ -56,17 +58,14 @@ def has_typed_columns(table: Table, context: ReadContext) -> bool:
     return bool(regions.fields_among(table.keys, regions.BOX_CORNERS) or _pair_columns(table, context))
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
-    for path in paths:
-        yield from _read_file(path, context)
+def readers(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
+    return [FileReader(path, _read_file, _has_no_lists) for path in paths]
 
 
-def read_per_rater(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
+def readers_per_rater(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
     starts = first_rows(paths, context)
     if _pair_columns(starts[0], context):  # these need no task
-        for path, rater in zip(paths, rater_names(paths), strict=True):
-            yield from _read_file(path, context, rater)
-        return
+        return _readers_of_raters(paths, _read_file)
     usual = _unclaimed(context, *names.TASK, *names.LOOSE_TASK)
     tasks = [context.needed_column(table, "task", *usual) for table in starts]
     all_raters = together(starts, tasks)
@@ -76,10 +75,22 @@ def read_per_rater(paths: Sequence[Path], context: ReadContext) -> Iterator[Answ
         taken = {TASK, FILE, *tasks, context.options.gold_column, *map(all_raters.find, names.REVIEW)}
         label = starts[0].find(*names.LABEL, *names.LOOSE_LABEL)
         _check_label(all_raters, TASK, FILE, label and all_raters.find(label), other_columns(all_raters, taken))
-    for path, rater in zip(paths, rater_names(paths), strict=True):
-        if name_key(rater) in map(name_key, (*names.GOLD, *names.TRUTH)):
-            context.warn(f"{path} is read as a rater's. If it holds expert labels, give it with {option('gold')}.")
-        yield from _read_file(path, context, rater, all_raters)
+    return _readers_of_raters(paths, partial(_read_raters_file, all_raters=all_raters))
+
+
+def _readers_of_raters(paths: Sequence[Path], read: Callable[..., Iterator[Answers]]) -> list[FileReader]:
+    raters = zip(paths, rater_names(paths), strict=True)
+    return [FileReader(path, partial(read, rater=rater), _has_no_lists) for path, rater in raters]
+
+
+def _read_raters_file(path: Path, context: ReadContext, rater: str, all_raters: Table) -> Iterator[Answers]:
+    if name_key(rater) in map(name_key, (*names.GOLD, *names.TRUTH)):
+        context.warn(f"{path} is read as a rater's. If it holds expert labels, give it with {option('gold')}.")
+    return _read_file(path, context, rater, all_raters)
+
+
+def _has_no_lists(head: Table, context: ReadContext) -> bool:
+    return nested_answers(head, context.options) is None
 
 
 def _check_label(table: Table, task: str, worker: str, label: str | None, others: Sequence[str]) -> None:

@@ -18,7 +18,7 @@ from pipelines.tables.header import name_key
 Columns = Sequence[str | int]
 
 ROWS_TO_JUDGE = 10  # in fewer, any row may well be unlike the others
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|count|mean|average):?", re.IGNORECASE)
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|count|mean|average):?", re.IGNORECASE)
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]|<.*>")
 _LEFT_OUT = ("rejected", "expired", "cancelled", "canceled")  # in a status column
 _TURNED_DOWN = ("reject", "declined", "discarded", "returned", "timed-out", "draft")  # or the state of an order
@@ -45,8 +45,13 @@ def without_units(table: Table, ids: Columns, labels: Columns, context: ReadCont
 def without_totals(tables: Iterable[Table], ids: Columns, labels: Columns, context: ReadContext) -> Iterator[Table]:
     before = None
     for table in tables:
-        before = _without_total(table, before, ids, labels, context)
-        yield before
+        yield _without_total(table, before, ids, labels, context)
+        before = table
+
+
+def may_end_in_total(table: Table) -> bool:
+    """If not, `without_totals` has no use for the table before this one."""
+    return any(TOTAL.fullmatch(table.cells(place)[-1].as_py()) for place in range(len(table.names)))
 
 
 def _warn_of_rows_above(table: Table, context: ReadContext) -> None:
@@ -66,7 +71,7 @@ def _without_total(table: Table, before: Table | None, ids: Columns, labels: Col
     `before` is the chunk before this one, since a last row without a line end comes on its own.
     """
     last = len(table) - 1
-    if last < (1 if before is None else 0) or not ids or not _TOTAL.fullmatch(table.cells(ids[0])[last].as_py()):
+    if last < (1 if before is None else 0) or not ids or not TOTAL.fullmatch(table.cells(ids[0])[last].as_py()):
         return table
     given = _row(table, labels, last)
     if not given or _found_elsewhere(table, ids[:1], last, before):

@@ -1,7 +1,8 @@
 """Plain tables with a row per task and a column per rater."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from pipelines.labels.formats.plain.column_roles import (
     gold_column,
     other_columns,
 )
+from pipelines.labels.formats.plain.file_reader import FileReader
 from pipelines.labels.formats.plain.non_answer_rows import without_totals, without_units
 from pipelines.labels.formats.plain.one_hot import class_columns
 from pipelines.labels.formats.plain.rater_columns import (
@@ -36,6 +38,7 @@ from pipelines.labels.formats.plain.transposed import read_transposed, stacked, 
 from pipelines.labels.formats.shared.columns import n_distinct, named, rater_names, untrimmed
 from pipelines.labels.read.answers import UNNAMED, Answers, constant
 from pipelines.labels.read.context import ReadContext
+from pipelines.labels.read.each_file import on_each_start
 from pipelines.tables import column_names as names
 from pipelines.tables.cells import Table, is_filled, listing
 
@@ -69,18 +72,36 @@ def numbers_its_raters(table: Table, context: ReadContext) -> bool:
     return sum(bool(re.fullmatch(rf"({names.PEOPLE})\d+", key)) for key in table.keys) > 1
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
+def readers(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
+    if len(paths) == 1:
+        return [FileReader(paths[0], partial(_read_any, prefix=str, known=set()), _has_task_column)]
     # A short batch may not show that a column is a rater's, where the other batches do.
-    starts = (context.first_table(path) for path in paths if len(paths) > 1)
-    known = {one.keys[place] for one in starts for place in guess_raters(one, context, task_place(one, context))}
-    if len(paths) > 1 and not (context.options.rater_columns or context.options.format or context.options.trust_ids):
+    known: set[str] = set().union(*on_each_start(_likely_raters, paths, context))
+    if not (context.options.rater_columns or context.options.format or context.options.trust_ids):
         _check_files_are_no_raters(first_rows(paths, context), context)
-    for path in paths:
-        worker = worker_of_rows(context.first_table(path), context)
-        if worker is None:
-            yield from _read_file(path, paths if len(paths) > 1 else [], known, context)
-        else:
-            yield from read_transposed(path, worker, context)
+    prefixes = (partial(_prefix, paths, place) for place in range(len(paths)))
+    return [
+        FileReader(path, partial(_read_any, prefix=prefix, known=known), _has_task_column)
+        for path, prefix in zip(paths, prefixes, strict=True)
+    ]
+
+
+def _likely_raters(path: Path, context: ReadContext) -> set[str]:
+    table = context.first_table(path)
+    return {table.keys[place] for place in guess_raters(table, context, task_place(table, context))}
+
+
+def _prefix(paths: Sequence[Path], place: int) -> str:
+    return f"{rater_names(paths)[place]}:"
+
+
+def _has_task_column(head: Table, context: ReadContext) -> bool:
+    return worker_of_rows(head, context) is None and task_place(head, context) is not None
+
+
+def _read_any(path: Path, context: ReadContext, prefix: Callable[[], str], known: set[str]) -> Iterator[Answers]:
+    worker = worker_of_rows(context.first_table(path), context)
+    return _read_file(path, prefix, known, context) if worker is None else read_transposed(path, worker, context)
 
 
 def _check_files_are_no_raters(starts: list[Table], context: ReadContext) -> None:
@@ -106,8 +127,8 @@ def _check_files_are_no_raters(starts: list[Table], context: ReadContext) -> Non
             )
 
 
-def _read_file(path: Path, among: Sequence[Path], known: set[str], context: ReadContext) -> Iterator[Answers]:
-    """Without a task column, a task is its row's number, after the file's name if it is `among` several."""
+def _read_file(path: Path, prefix: Callable[[], str], known: set[str], context: ReadContext) -> Iterator[Answers]:
+    """Without a task column, a task is its row's number, after a prefix: the file's name, if there are several."""
     rows_read = 0
     for _, same_columns in groupby(context.tables(path), key=lambda table: table.names):
         first = next(same_columns)
@@ -126,8 +147,7 @@ def _read_file(path: Path, among: Sequence[Path], known: set[str], context: Read
         for table in without_totals(chain([first], same_columns), ids, raters, context):
             if task is None:
                 numbers = pa.array(np.arange(len(table)) + rows_read + 1).cast(pa.string())
-                prefix = f"{rater_names(among)[among.index(path)]}:" if among else ""
-                tasks = pc.binary_join_element_wise(constant(prefix, len(table)), numbers, "")
+                tasks = pc.binary_join_element_wise(constant(prefix(), len(table)), numbers, "")
             else:
                 tasks = table.cells(task)
             rows_read += len(table)
