@@ -18,6 +18,7 @@ dependencies:
   - locket>=1.0
   - matplotlib-base>=3.9
   - numba>=0.61
+  - numcodecs>=0.14
   - numpy>=2.0
   - pandas>=2.2
   - pillow>=10.1

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,7 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore
 
 from cluster.locations import is_url
+from cluster.text_chunks import decode_texts, encode_texts
 
 Values: TypeAlias = NDArray[Any] | pa.Array  # numbers as numpy, text as Arrow strings
 
@@ -23,19 +25,23 @@ CHUNK_ROWS = 1 << 20
 def write_array(location: str, values: Values) -> str:
     """Write the array at this path or URL, and return the digest of its content."""
     is_text = not isinstance(values, np.ndarray)
-    data = values.to_numpy(zero_copy_only=False) if is_text else values  # type: ignore[union-attr]
+    shape = values.shape if isinstance(values, np.ndarray) else (len(values),)
+    rows = min(max(len(values), 1), CHUNK_ROWS)
     array = zarr.create_array(
         _zarr_location(location),
-        shape=data.shape,
-        chunks=(min(max(len(data), 1), CHUNK_ROWS), *(max(size, 1) for size in data.shape[1:])),
-        dtype=str if is_text else data.dtype,
+        shape=shape,
+        chunks=(rows, *(max(size, 1) for size in shape[1:])),
+        dtype=str if is_text else values.dtype,
         compressors=(BloscCodec(cname="zstd", clevel=1, shuffle="noshuffle" if is_text else "shuffle"), Crc32cCodec()),
         config={"write_empty_chunks": True},  # else a lost chunk looks like one of zeros
         overwrite=True,  # Dask may run a task twice
         zarr_format=3,
     )
-    if data.size:
-        array[...] = data
+    if is_text:
+        for number, first in enumerate(range(0, len(values), rows)):
+            _write_chunk(location, number, encode_texts(values[first : first + rows], rows))
+    elif array.size:
+        array[...] = values
     return content_digest(values)
 
 
@@ -47,13 +53,39 @@ def read_array(source: str | dict[str, bytes], digest: str) -> Values:
         else MemoryStore({name: Buffer.from_bytes(content) for name, content in source.items()})
     )
     array = zarr.open_array(store, mode="r", zarr_format=3)
-    if array.size and array.nchunks_initialized < array.nchunks:
+    if array.dtype.kind in "TO":
+        values = _read_texts(source, array.size, array.chunks[0])
+    elif array.size and array.nchunks_initialized < array.nchunks:
         raise ValueError("a chunk is missing")
-    data = np.asarray(array[...])
-    values = pa.array(data.astype(object), pa.large_string()) if data.dtype.kind in "TO" else data
+    else:
+        values = np.asarray(array[...])
     if content_digest(values) != digest:
         raise ValueError("its content is not what was written")
     return values
+
+
+def _read_texts(source: str | dict[str, bytes], size: int, rows: int) -> pa.Array:
+    firsts = enumerate(range(0, size, rows))
+    chunks = [decode_texts(_read_chunk(source, number), min(rows, size - first)) for number, first in firsts]
+    return chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks, pa.large_string()).combine_chunks()
+
+
+def _write_chunk(location: str, number: int, content: bytes) -> None:
+    if is_url(location):
+        with fsspec.open(f"{location}/c/{number}", "wb", expand=False) as file:
+            file.write(content)
+    else:
+        Path(location, "c").mkdir(exist_ok=True)
+        Path(location, "c", str(number)).write_bytes(content)
+
+
+def _read_chunk(source: str | dict[str, bytes], number: int) -> bytes:
+    if isinstance(source, dict):
+        return source[f"c/{number}"]
+    if is_url(source):
+        with fsspec.open(f"{source}/c/{number}", expand=False) as file:
+            return bytes(file.read())
+    return Path(source, "c", str(number)).read_bytes()
 
 
 def write_group(location: str, attributes: dict[str, Any]) -> None:

@@ -3,12 +3,17 @@
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import zarr
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import labelvet
+from cluster import arrays
 from cluster import store as stores
 from cluster.label_store import LabelStore
 
@@ -131,3 +136,15 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     }
     assert (result.workers.index.tolist(), result.review["text"].to_dict()) == (["ann", "bob"], {"t2": "It barks"})
     assert labelvet.aggregate(tmp_path / "labels-v1.zarr", repeats="keep").labels["votes"].tolist() == [2, 3]
+
+
+@given(st.lists(st.text("ab\0é", max_size=3) | st.sampled_from(["x" * 255, "x" * 256, "y" * 65_537]), max_size=9))
+@example(["1", "22", "é", "x" * 255, "\x03ab"])
+def test_text_is_written_and_read_as_zarr_does_it(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("text")
+    with mock.patch.object(arrays, "CHUNK_ROWS", 4):
+        digest = arrays.write_array(str(path), pa.array(["cut off", *texts])[1:])
+    assert zarr.open_array(path, mode="r")[:].tolist() == texts
+    with zarr.config.set({"array.write_empty_chunks": True}):
+        zarr.open_array(path, mode="r+")[:] = np.array(texts, object)
+    assert arrays.read_array(str(path), digest).to_pylist() == texts

@@ -121,7 +121,10 @@ def _write_parts(
     """Dask workers build the parts only if they see both the spilled rows and the store."""
     if spill is None:
         return (_write_part(*call) for call in calls)
-    places = [spill] if is_url(draft.location) else [spill, Path(draft.location).parent]
+    places = [spill]
+    if not is_url(draft.location):
+        places.append(Path(draft.location))
+        places[-1].mkdir(parents=True, exist_ok=True)  # or the first task to write would change what the others see
     return run_on_files(client, _write_part, calls, [places] * len(calls))
 
 
