@@ -53,7 +53,7 @@ def import_labels(
     out : path
         The store: a path, or a URL such as s3://bucket/a.zarr.
     client : distributed.Client, optional
-        Build a large store on this client's cluster.
+        Read large files and build the store on this client's cluster.
     append : bool
         Add the files to the store, or start it. Files that it has already are passed over.
     replace : bool
@@ -102,7 +102,7 @@ def import_labels(
         with code_files(
             paths, options, Request(), client=client, scratch=scratch, on_chunk=task_columns.add, batch=batch
         ) as questions:
-            known = sorted(digest for path in paths for digest in digests[path])
+            known = sorted(digest for path in paths for digest in digests.get(path) or _digests(path))
             one = Import(questions, task_columns.table(), known, options, is_named=batch is not None)
             if store is not None:
                 return append_to_store(dataclasses.replace(one, questions=_as_stored(questions, store)), store, client)

@@ -15,7 +15,6 @@ from pipelines.tables.header import name_key
 from pipelines.tables.numbers import NumberError, parse_numbers
 
 NAMES_LISTED = 30
-ROWS_SAMPLED = 1_000
 
 
 @dataclass(eq=False)
@@ -149,19 +148,3 @@ def as_mask(flags: pa.Array) -> np.ndarray:
 
 def is_ascii(cells: pa.Array) -> bool:
     return _lowest_byte(cells) >= 0 or not pc.string_is_ascii(cells).false_count
-
-
-def encoded(cells: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
-    """Each cell's code, and the distinct cells in the order met.
-
-    A task's rows mostly follow one another, and it is quicker to compare neighbours than to look each one up.
-    """
-    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    start = cells[:ROWS_SAMPLED]
-    if len(cells) <= ROWS_SAMPLED or 2 * pc.equal(start[1:], start[:-1]).true_count < len(start):
-        coded = cells.dictionary_encode()
-        return coded.indices.to_numpy(), coded.dictionary.cast(pa.large_string())
-    runs = pc.run_end_encode(cells)
-    coded = runs.values.dictionary_encode()
-    lengths = np.diff(runs.run_ends.to_numpy(), prepend=0)
-    return np.repeat(coded.indices.to_numpy(), lengths), coded.dictionary.cast(pa.large_string())

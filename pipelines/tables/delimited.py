@@ -82,16 +82,15 @@ def cut_delimited(path: Path, expected: Collection[str]) -> Iterator[TextRows]:
     yield TextRows(layout, b"", range(row, row), offset)
     pending = b""
     for block in chain([rest], blocks):
-        pending += block
-        if whole := _whole_rows(pending, layout, row, offset):
+        whole, pending = _whole_rows(pending, block, layout, row, offset)
+        if whole:
             yield whole
-            pending = pending[len(whole.text) :]
             row = whole.rows.stop
             offset += len(whole.text)
         if len(pending) > MAX_ROW_BYTES:
             raise _row_too_long(path, row)
     if pending:
-        last = _whole_rows(pending + b"\n", layout, row, offset)
+        last, _ = _whole_rows(pending, b"\n", layout, row, offset)
         if last is None:
             raise InputError(
                 f"{path}, row {row}: a quote opens and never closes, so the file is cut off or has a stray quote. "
@@ -100,17 +99,22 @@ def cut_delimited(path: Path, expected: Collection[str]) -> Iterator[TextRows]:
         yield replace(last, open_ended=True)
 
 
-def _whole_rows(data: bytes, layout: _Layout, row: int, offset: int) -> TextRows | None:
-    if b'"' not in data and len(data) <= MAX_ROW_BYTES:  # each line is a row, and need only be counted
-        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
-        return TextRows(layout, data[: data.rfind(b"\n") + 1], range(row, row + count), offset) if count else None
+def _whole_rows(pending: bytes, block: bytes, layout: _Layout, row: int, offset: int) -> tuple[TextRows | None, bytes]:
+    """The rows that end in the block, and the bytes after them."""
+    is_plain = b'"' not in pending and b'"' not in block and len(pending) + len(block) <= MAX_ROW_BYTES
+    if is_plain and (cut := block.rfind(b"\n") + 1):  # each line is a row, and need only be counted
+        codes = np.frombuffer(block, np.uint8)
+        count = sum(int(np.count_nonzero(codes[start : start + MB] == NEWLINE)) for start in range(0, cut, MB))
+        text = b"".join([pending, memoryview(block)[:cut]])
+        return TextRows(layout, text, range(row, row + count), offset), block[cut:]
+    data = pending + block
     ends, tidy = _row_ends(data, layout, row)
     if not len(ends):
-        return None
+        return None, data
     lengths = np.diff(ends, prepend=-1)
     if lengths.max() > MAX_ROW_BYTES:
         raise _row_too_long(layout.path, row + int(lengths.argmax()))
-    return TextRows(layout, data[: ends[-1] + 1], range(row, row + len(ends)), offset, tidy)
+    return TextRows(layout, data[: ends[-1] + 1], range(row, row + len(ends)), offset, tidy), data[ends[-1] + 1 :]
 
 
 def _newline_blocks(path: Path) -> Iterator[bytes]:

@@ -17,6 +17,8 @@ from pipelines.tables.header import name_key
 from pipelines.tables.opening import kind_of
 from pipelines.tables.parquet import cut_parquet
 
+BYTES_COMPARED = 1 << 16
+
 
 class Stretch(Protocol):
     """It holds no rows, only where they are."""
@@ -39,13 +41,21 @@ class _Text:
     size: int
     rows: TextRows  # without their text
 
-    def read(self) -> bytes:
+    def holds(self, text: bytes) -> bool:
+        """A little at a time, which stays in the processor's cache."""
         with self.file.open("rb") as file:
             file.seek(self.offset)
-            return file.read(self.size)
+            for start in range(0, len(text), BYTES_COMPARED):
+                wanted = min(BYTES_COMPARED, len(text) - start)
+                if len(found := file.read(wanted)) < wanted or not text.startswith(found, start):
+                    return False
+        return True
 
     def tables(self) -> Iterator[Table]:
-        yield replace(self.rows, text=self.read()).table()
+        with self.file.open("rb") as file:
+            file.seek(self.offset)
+            text = file.read(self.size)
+        yield replace(self.rows, text=text).table()
 
 
 def cut_table(path: Path, expected: Collection[str], folder: Path) -> Iterator[Stretch]:
@@ -63,7 +73,7 @@ def _cut_text(path: Path, expected: Collection[str], folder: Path) -> Iterator[S
     is_verbatim = True  # not if it is packed, or has other line ends or another encoding
     for rows in cut_delimited(path, expected):
         stretch = _Text(path.absolute(), rows.offset + shift, len(rows.text), replace(rows, text=b""))
-        is_verbatim = is_verbatim and stretch.read() == rows.text
+        is_verbatim = is_verbatim and stretch.holds(rows.text)
         if not is_verbatim:
             stretch = replace(stretch, file=folder / uuid4().hex, offset=0)
             stretch.file.write_bytes(rows.text)

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from labelvet_base.arrays import Ints
 from labelvet_base.errors import InputError
+from pipelines.common.progress import warn
+from pipelines.labels.formats.plain.non_answer_rows import is_named_total
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.experts.labels import ExpertLabels
 from pipelines.labels.load.experts.restore import restored
@@ -24,7 +26,6 @@ from pipelines.tables.read import read_table
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
 EXAMPLES = 3  # of task IDs in a message
-TOTALS = r"^((grand )?totals?|sum|mean|average):?$"  # a spreadsheet's last rows
 ROW_NUMBERS = ("", "Unnamed: 0")  # as pandas writes its index, and reads it back
 
 
@@ -69,8 +70,11 @@ def open_task_table(source: TableSource, name: str, crowd: Crowd, options: ReadO
             f"{table.path}: matches no task. Its tasks look like {listing(tasks[:EXAMPLES].to_pylist())}, and the "
             f"crowd's like {listing(crowd.task_ids[:EXAMPLES].to_pylist())}. Use the same task IDs in both."
         )
-    is_total = pc.and_not(pc.match_substring_regex(tasks, TOTALS, ignore_case=True), pc.is_in(tasks, crowd.task_ids))
+    is_total = pc.and_not(is_named_total(tasks), pc.is_in(tasks, crowd.task_ids))
     if is_total.true_count:
+        first, *others = np.flatnonzero(as_mask(is_total)).tolist()
+        more = f", as are {len(others):,} more" if others else ""
+        warn(f"{table.at(first)} looks like a row of totals, and is left out{more}")
         rows = np.flatnonzero(~as_mask(is_total))
         return TaskTable(table.take(rows), column, tasks.take(rows))
     return TaskTable(table, column, tasks)

@@ -11,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cluster.client import Client
+from cluster.reach import run_on_files
 from crowd.core.kind_names import CLASS
 from crowd.core.parts import Part, count_repeats
 from crowd.core.payload_columns import names_used
@@ -65,6 +67,12 @@ class CodedLabels:
     def parts(self) -> list[Part]:
         return [build() for build in self.builders]
 
+    def add_up(self, count: Callable[[Part], Any], client: "Client | None") -> Any:
+        """Over the parts. Those that wait on disk are built by the Dask workers."""
+        calls = [(count, build) for build in self.builders]
+        places = [[self.spill] if self.spill else []] * len(calls)
+        return sum(run_on_files(client if self.spill else None, _count_built, calls, places))
+
     @cached_property
     def read_summary(self) -> dict[str, Any]:
         return self.stored_summary or self.summarise(count_part(build(), self.gold_tasks) for build in self.builders)
@@ -88,6 +96,10 @@ class CodedLabels:
             "merged": self.summary.merged,
             "warnings": list(self.summary.warnings),
         }
+
+
+def _count_built(count: Callable[[Part], Any], build: Callable[[], Part]) -> Any:
+    return count(build())
 
 
 def count_part(part: Part, gold_tasks: pa.Array) -> PartCounts:

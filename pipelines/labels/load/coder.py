@@ -26,7 +26,7 @@ from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.context import ReadContext
 from pipelines.labels.read.questions import Request
 from pipelines.labels.read.spellings import merge_spellings, other_spellings
-from pipelines.tables.cells import encoded
+from pipelines.tables.codes import encoded
 
 BUFFER_BYTES = 64 << 20  # of answers held before they go to disk
 
@@ -40,18 +40,17 @@ class _Dictionary:
     def encode(self, column: pa.ChunkedArray) -> Ints:
         """The column is text, or has codes of its own for each chunk."""
         coded = column.combine_chunks()
-        coded = coded if isinstance(coded, pa.DictionaryArray) else coded.dictionary_encode()
-        own = coded.indices.to_numpy()
+        is_coded = isinstance(coded, pa.DictionaryArray)
+        own, values = (coded.indices.to_numpy(), coded.dictionary) if is_coded else encoded(coded)
         if not len(self.values):
-            self.values = coded.dictionary.cast(pa.large_string())
-            return np.asarray(own)
-        return self.codes_of(coded.dictionary)[own]
+            self.values = values
+            return own
+        return self.codes_of(values).take(own)
 
     def codes_of(self, values: pa.Array) -> Ints:
-        known = pa.concat_arrays([self.values, values.cast(pa.large_string())]).dictionary_encode()
-        codes = known.indices.to_numpy()[len(self.values) :]
-        self.values = known.dictionary
-        return np.asarray(codes)
+        n_known = len(self.values)
+        codes, self.values = encoded(pa.concat_arrays([self.values, values]))
+        return codes[n_known:]
 
 
 @dataclass(frozen=True)
@@ -131,8 +130,7 @@ class Coder:
         if not len(votes):
             return
         self._work_times.add_chunk(chunk)
-        labels = chunk.coded_labels.cast(pa.dictionary(pa.int32(), pa.large_string()))
-        votes = votes.set_column(votes.column_names.index("label"), "label", labels)
+        votes = votes.set_column(votes.column_names.index("label"), "label", chunk.coded_labels)
         batches = batch_cells(chunk) if batch is None else pa.repeat(batch, len(votes))
         self.add_votes(str(chunk.source.path), votes if batches is None else votes.append_column("batch", batches))
 
@@ -243,7 +241,6 @@ class Coder:
         from pipelines.labels.load.answers import AnswerRows, code_answers
 
         rows = _concat(in_memory or self._spill.tables())
-        tasks = rows["task"].combine_chunks().dictionary_encode()
         files, file_codes = self._origins.files()
         file = file_codes[_codes(rows, "file")] if len(files) > 1 else None
         batch = self._final_batches()[1]
@@ -254,8 +251,7 @@ class Coder:
             "file": export_of_file[file] if file is not None and export_of_file.any() else None,
         }
         answer_rows = AnswerRows(
-            tasks.indices.to_numpy(),
-            tasks.dictionary.cast(pa.large_string()),
+            *encoded(rows["task"]),
             rows["worker"].to_numpy(),
             self._workers.values,
             rows["label"].to_numpy(),

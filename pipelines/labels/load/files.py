@@ -45,10 +45,10 @@ def code_files(
             reading = Reading([Path(path) for path in paths], options, request, amended, client)
             return _code_reading(reading, request, folder, on_chunk, batch)
 
-        questions = without_missing_codes(code, options)
+        questions = without_missing_codes(code, options, client)
         for coded in questions.values():
             coded.gold = checked_gold(coded, options)
-            check_not_numbers(coded, options, request.accepts)
+            check_not_numbers(coded, options, request.accepts, client)
         yield questions
 
 

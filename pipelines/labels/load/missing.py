@@ -6,8 +6,9 @@ from itertools import chain
 
 import numpy as np
 
+from cluster.client import Client
 from crowd.core.kind_names import CLASS
-from crowd.core.shard import Shard
+from crowd.core.parts import Part
 from labelvet_base.arrays import Floats, Mask
 from labelvet_base.options import option
 from pipelines.labels.load.coded import CodedLabels
@@ -23,14 +24,16 @@ MAX_KAPPA_OF_CODE = 0.2  # as a share of the classes' kappa
 
 
 def without_missing_codes(
-    code: Callable[[Mapping[str, ReadOptions]], dict[str, CodedLabels]], options: ReadOptions
+    code: Callable[[Mapping[str, ReadOptions]], dict[str, CodedLabels]],
+    options: ReadOptions,
+    client: "Client | None" = None,
 ) -> dict[str, CodedLabels]:
     """Code each question's labels. If some turn out to be missing codes, code them again as if those had been declared.
 
     `code` takes the options of the questions that need others than `options`.
     """
     coded = code({})
-    found = {question: _undeclared_codes(labels, options) for question, labels in coded.items()}
+    found = {question: _undeclared_codes(labels, options, client) for question, labels in coded.items()}
     amended = {}
     for question, (sure, _) in found.items():
         blank_is_a_vote = not options.keep_spellings and _blank_is_a_vote(coded[question])
@@ -61,7 +64,7 @@ def _blank_is_a_vote(coded: CodedLabels) -> bool:
     return are_joined_ticks([*coded.classes, *chain.from_iterable(summary.merged.values())])
 
 
-def _undeclared_codes(coded: CodedLabels, options: ReadOptions) -> MissingCodes:
+def _undeclared_codes(coded: CodedLabels, options: ReadOptions, client: "Client | None") -> MissingCodes:
     """Where the labels alone do not tell, agreement does: workers agree on a class, but not on what they skip."""
     if "" in options.missing or coded.kind != CLASS:
         return MissingCodes([], [])
@@ -69,16 +72,17 @@ def _undeclared_codes(coded: CodedLabels, options: ReadOptions) -> MissingCodes:
     if len(sure) == len(coded.classes):
         return MissingCodes([], sure)
     if doubtful:
-        pairs = np.asarray(sum(_coincidences(build().labels("keep")) for build in coded.builders))
+        pairs = coded.add_up(_coincidences, client)
         is_class = ~np.isin(coded.classes, [*sure, *doubtful])
         sure += [name for name in doubtful if _given_at_random(pairs, coded.classes.index(name), is_class)]
     return MissingCodes(sorted(sure), [name for name in doubtful if name not in sure])
 
 
-def _coincidences(shard: Shard) -> Floats:
+def _coincidences(part: Part) -> Floats:
     """(classes, classes): the ordered pairs of answers to one task."""
     from scipy import sparse  # slow to import, and seldom needed
 
+    shard = part.labels("keep")
     ones = np.ones(shard.n_labels)
     votes = sparse.csr_array((ones, (shard.task_of_label(), shard.label)), (shard.n_tasks, shard.n_classes))
     return np.asarray((votes.T @ votes).toarray() - np.diag(votes.sum(axis=0)))

@@ -8,11 +8,12 @@ from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowd.core.ids import BUCKETS, buckets_of
 from labelvet_base.arrays import Ints
 
-_PLACE = "place"  # the column with each row's place before the sorting
+_PLACE = "place"  # the column with each run's place before the sorting
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,19 @@ class Spill:
         return bool(self._files)
 
     def add(self, rows: pa.Table) -> None:
-        rows = rows.combine_chunks()
-        buckets = buckets_of(rows["task"].chunk(0))
-        order = pa.array(np.argsort(buckets, kind="stable").astype(np.int32))
-        path = self._write(rows.take(order).append_column(_PLACE, order))
-        self._files.append(_File(path, np.append(0, np.cumsum(np.bincount(buckets, minlength=BUCKETS)))))
+        """A task's rows mostly follow one another. Each such run is moved, written and looked up as one."""
+        runs = pc.run_end_encode(rows["task"].combine_chunks())
+        ends = runs.run_ends.to_numpy()
+        buckets = buckets_of(runs.values)
+        order = np.argsort(buckets, kind="stable").astype(np.int32)
+        lengths = np.diff(ends, prepend=np.int32(0)).take(order)
+        new_ends = np.cumsum(lengths, dtype=np.int32)
+        places = np.repeat(ends.take(order) - new_ends, lengths) + np.arange(len(rows), dtype=np.int32)
+        columns = {name: _narrow(rows[name]).take(places) for name in rows.column_names if name != "task"}
+        for name, values in (("task", runs.values.take(order).cast(pa.large_string())), (_PLACE, pa.array(order))):
+            columns[name] = pa.RunEndEncodedArray.from_arrays(new_ends, values)
+        first_run = np.append(0, np.cumsum(np.bincount(buckets, minlength=BUCKETS)))
+        self._files.append(_File(self._write(pa.table(columns)), np.append(0, new_ends)[first_run]))
 
     def merge(self, branch: "Spill", new_codes: Mapping[str, Ints]) -> None:
         """Take over its files. `new_codes` is by column, and then by the branch's code."""
@@ -50,10 +59,12 @@ class Spill:
 
     def tables(self) -> list[pa.Table]:
         """All rows, in the order in which they came."""
-        return [
-            _rows(one.path, one.new_codes, 0, one.first[-1]).take(np.argsort(_read(one.path)[_PLACE].to_numpy()))
-            for one in self._files
-        ]
+        tables = []
+        for one in self._files:
+            rows = _rows(one.path, one.new_codes, 0, one.first[-1])
+            rows = rows.set_column(rows.column_names.index("task"), "task", pc.run_end_decode(rows["task"]))
+            tables.append(rows.take(np.argsort(pc.run_end_decode(_read(one.path)[_PLACE]).to_numpy(), kind="stable")))
+        return tables
 
     def _write(self, table: pa.Table) -> str:
         self.folder.mkdir(exist_ok=True)
@@ -74,7 +85,17 @@ def _rows(path: str, new_codes: str | None, start: int, stop: int) -> pa.Table:
                 columns[name] = codes.take(columns[name].fill_null(0))
             elif codes[0].as_py():  # a column of noughts is left out
                 columns[name] = pa.repeat(codes[0], len(rows))
-    return pa.table(columns)
+    return pa.table({name: one.cast(pa.int32()) if _is_code(one) else one for name, one in columns.items()})
+
+
+def _is_code(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_integer(column.type))
+
+
+def _narrow(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not _is_code(column):
+        return column
+    return column.cast(pa.from_numpy_dtype(np.min_scalar_type(pc.max(column).as_py() or 0)), safe=False)
 
 
 def _read(path: str) -> pa.Table:

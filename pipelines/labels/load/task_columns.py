@@ -14,7 +14,8 @@ from labelvet_base.arrays import Ints
 from pipelines.labels.load.frames.columns import code_ids, with_key_columns
 from pipelines.labels.read.answers import Answers
 from pipelines.tables import column_names
-from pipelines.tables.cells import as_mask, encoded
+from pipelines.tables.cells import as_mask
+from pipelines.tables.codes import encoded
 from pipelines.tables.header import name_key
 
 MAX_COLUMNS = 200  # more are not a task's description, and are not kept

@@ -1,10 +1,13 @@
 """Labels that are whole numbers: the codes of classes, the steps of a scale, or measurements."""
 
+from functools import partial
+
 import numpy as np
 
+from cluster.client import Client
 from crowd.core.kind_names import CLASS
-from crowd.core.shard import Shard
-from labelvet_base.arrays import Floats
+from crowd.core.parts import Part
+from labelvet_base.arrays import Floats, Ints
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
 from pipelines.labels.answers.recognise import MOST_STEPS, Accepts
@@ -18,17 +21,19 @@ DENSE = 0.8  # the share of their range that the codes of classes fill
 NEAR_MISSES = 0.05  # by so much, agreement on the rank exceeds exact agreement; for classes they are about equal
 
 
-def check_not_numbers(coded: CodedLabels, options: ReadOptions, accepts: Accepts) -> None:
+def check_not_numbers(
+    coded: CodedLabels, options: ReadOptions, accepts: Accepts, client: "Client | None" = None
+) -> None:
     """Ask what many different whole numbers are, if workers seldom agree on one, and they have gaps or near misses."""
     is_open = coded.kind == CLASS and not (options.answers or options.keep_spellings)
     if not is_open or len(coded.classes) <= MOST_STEPS or not all(map(is_number, coded.classes)):
         return
     if not accepts("number"):  # last, since it imports the model of numbers
         return
-    uses = sum(np.bincount(build().arrays["label"], minlength=len(coded.classes)) for build in coded.builders)
+    uses = coded.add_up(_uses, client)
     share = np.asarray(uses / np.sum(uses))
     rank = np.cumsum(share) - share / 2 - 0.5
-    pairs, exact, products = np.asarray(sum(_neighbours(build().labels("latest"), rank) for build in coded.builders))
+    pairs, exact, products = coded.add_up(partial(_neighbours, rank), client)
     if not pairs or exact / pairs > MOST_EXACT:
         return
     by_chance = np.square(share).sum()
@@ -55,8 +60,13 @@ def rating_hint(classes: list[str]) -> list[str]:
     ]
 
 
-def _neighbours(shard: Shard, rank: Floats) -> Floats:
+def _uses(part: Part) -> Ints:
+    return np.bincount(part.arrays["label"], minlength=part.n_classes)
+
+
+def _neighbours(rank: Floats, part: Part) -> Floats:
     """Over the pairs of successive answers to one task: their number, the equal ones, and their ranks' products."""
+    shard = part.labels("latest")
     same_task = np.diff(shard.task_of_label()) == 0
     first, second = shard.label[:-1][same_task], shard.label[1:][same_task]
     return np.array([len(first), np.count_nonzero(first == second), (rank[first] * rank[second]).sum()])

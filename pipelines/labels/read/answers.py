@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from labelvet_base.arrays import Mask
 from pipelines.labels.read.ticks import as_label
 from pipelines.tables.cells import Table, is_filled
+from pipelines.tables.codes import encoded
 from pipelines.tables.header import name_key
 from pipelines.tables.json_records import text_array
 
@@ -84,7 +85,7 @@ class Answers:
     @cached_property
     def coded_labels(self) -> pa.DictionaryArray:
         """Of the votes."""
-        return self.votes["label"].combine_chunks().dictionary_encode()
+        return pa.DictionaryArray.from_arrays(*encoded(self.votes["label"]), safe=False)
 
     def expert_labels(self) -> list[pa.Table]:
         """Tables with the columns task and label."""

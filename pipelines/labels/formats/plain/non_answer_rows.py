@@ -18,7 +18,7 @@ from pipelines.tables.header import name_key
 Columns = Sequence[str | int]
 
 ROWS_TO_JUDGE = 10  # in fewer, any row may well be unlike the others
-TOTAL = re.compile(r"((grand |sub)?totals?|sum|count|mean|average):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|count|mean|average):?", re.IGNORECASE)
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]|<.*>")
 _LEFT_OUT = ("rejected", "expired", "cancelled", "canceled")  # in a status column
 _TURNED_DOWN = ("reject", "declined", "discarded", "returned", "timed-out", "draft")  # or the state of an order
@@ -49,9 +49,13 @@ def without_totals(tables: Iterable[Table], ids: Columns, labels: Columns, conte
         before = table
 
 
+def is_named_total(cells: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(cells, f"^(?:{_TOTAL.pattern})$", ignore_case=True)
+
+
 def may_end_in_total(table: Table) -> bool:
     """If not, `without_totals` has no use for the table before this one."""
-    return any(TOTAL.fullmatch(table.cells(place)[-1].as_py()) for place in range(len(table.names)))
+    return any(_TOTAL.fullmatch(table.cells(place)[-1].as_py()) for place in range(len(table.names)))
 
 
 def _warn_of_rows_above(table: Table, context: ReadContext) -> None:
@@ -71,7 +75,7 @@ def _without_total(table: Table, before: Table | None, ids: Columns, labels: Col
     `before` is the chunk before this one, since a last row without a line end comes on its own.
     """
     last = len(table) - 1
-    if last < (1 if before is None else 0) or not ids or not TOTAL.fullmatch(table.cells(ids[0])[last].as_py()):
+    if last < (1 if before is None else 0) or not ids or not _TOTAL.fullmatch(table.cells(ids[0])[last].as_py()):
         return table
     given = _row(table, labels, last)
     if not given or _found_elsewhere(table, ids[:1], last, before):

@@ -26,12 +26,13 @@ def write_awkward_files(seed, folder):
     extras = [name for name in EXTRAS if rng.random() < 0.25]
     classes = rng.choice([*CLASSES, [f"{rng.random():.4f}" for _ in range(3000)]])
     n_files = rng.choice([2, 5] if layout == "per-rater" else [1, 1, 1, 2, 7])
+    has_faults = rng.random() < 0.3
     paths = []
     for number in range(n_files):
         first = 0 if layout == "per-rater" else 1000 * number
         tasks = range(first, first + rng.choice([3, 40, 150] if n_files > 1 else [60, 200]))
         rows = _rows(rng, layout, tasks, classes, extras)
-        paths.append(_save(rng, folder / f"r{number}", _spoiled(rng, rows)))
+        paths.append(_save(rng, folder / f"r{number}", _spoiled(rng, rows, has_faults), has_faults))
     return paths, {"batch": "week 1"} if rng.random() < 0.1 else {}
 
 
@@ -66,22 +67,21 @@ def _rows(rng, layout, tasks, classes, extras):
     return [["task", *["worker"] * len(workers[0]), "label", *extras], *body]
 
 
-def _spoiled(rng, rows):
+def _spoiled(rng, rows, has_faults):
     header = rows[0]
     blank = [""] * len(header)
     for _ in range(rng.choice([0, 1, 2, 4])):
         place = rng.randint(2, len(rows) - 1)
         row = [*rows[place], *blank][: len(header)]
-        some = rng.choice(
-            [[header], [[]], [blank] * 60, [row], [["Total", *row[1:]]] * 30, [["mean", *row[1:-1], "0.5"]]] * 3
-            + [[[row[0], "", *row[2:]]], [[*row, "more"]], [row[:1]], [[*row[:-1], "soon"]], [[*row[:-1], "x" * 1500]]]
-        )
-        rows[place:place] = some
+        odd = [[header], [[]], [blank] * 60, [row], [[*row[:-1], "soon"]]]
+        totals = [[["Total", *row[1:]]] * 30, [["mean", *row[1:-1], "0.5"]]]
+        faults = [[[row[0], "", *row[2:]]], [[*row, "more"]], [row[:1]], [[*row[:-1], "x" * 1500]]]
+        rows[place:place] = rng.choice(odd + totals + faults * has_faults)
     ending = rng.choice([[], [], [], [["Total", *blank[2:], "77"]], [[*rows[-1][:-1], "ca"]], [[*rows[-1][:-1], ""]]])
     return rows + ending
 
 
-def _save(rng, stem, rows):
+def _save(rng, stem, rows, has_faults):
     if rng.random() < 0.15:
         body = [[*row, *[""] * len(rows[0])][: len(rows[0])] for row in rows[1:]]
         table = pa.table(list(map(list, zip(*body, strict=True))), names=rows[0])
@@ -95,7 +95,7 @@ def _save(rng, stem, rows):
     for row in [*above, rows[0], *under, *rows[1:]]:
         csv.writer(line := io.StringIO(), delimiter=",;\t"[len(rows) % 3], quoting=quoting).writerow(row)
         lines.append(line.getvalue().removesuffix("\r\n"))
-    if rng.random() < 0.08:
+    if has_faults and rng.random() < 0.15:
         place = rng.randrange(len(lines) // 2, len(lines))
         lines[place] = '"' + lines[place]
     encoding = rng.choice(["utf-8"] * 3 + ["utf-8-sig", "utf-16", "cp1252"])

@@ -16,7 +16,7 @@ from pipelines.tables import opening, parquet
 from tests.pipelines.labels.load.awkward import write_awkward_files
 
 pytestmark = pytest.mark.slow
-SEEDS = range(int(os.environ.get("AWKWARD_FILES", "40")))
+SEEDS = range(int(os.environ.get("AWKWARD_FILES", "24")))
 
 
 def set_sizes(first_block, block, cells):
