@@ -74,7 +74,7 @@ def _has_layout(table: Table) -> bool:
 
 def read(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
     def members() -> Iterator[Answers]:
-        return match_files(paths, lambda path: _read_file(path, context), context, numbered_users=False)
+        return match_files(paths, _read_file, context, numbered_users=False)
 
     chunks = replayable(members)
     marked: dict[str, set[str]] = defaultdict(set)  # by member: examples with any label

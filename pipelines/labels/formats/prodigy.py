@@ -5,6 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ from pipelines.labels.formats.shared.records import (
 from pipelines.labels.formats.shared.regions import IN_TIME
 from pipelines.labels.read.answers import Answer, Answers
 from pipelines.labels.read.context import ReadContext
+from pipelines.labels.read.each_file import full_name
 from pipelines.tables.cells import Table
 from pipelines.tables.header import name_key
 from pipelines.tables.json_records import as_text, json_objects
@@ -72,13 +74,16 @@ def recognises(table: Table) -> bool:
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
-    raters = dict(zip(map(str, paths), rater_names(paths), strict=True))
+    raters = dict(zip(map(full_name, paths), rater_names(paths), strict=True))
     dataset = _overview(record for path in paths for _, record in _records(path))
-
-    def chunks(path: Path) -> Iterator[Answers]:
-        return _read_file(path, raters[str(path)], dataset, context)
-
+    chunks = partial(_read_raters_file, raters, dataset)
     return match_files(paths, chunks, context, numbered_tasks=False, numbered_users=False)
+
+
+def _read_raters_file(
+    raters: dict[str, str], dataset: ProdigyDataset, path: Path, context: ReadContext
+) -> Iterator[Answers]:
+    return _read_file(path, raters[full_name(path)], dataset, context)
 
 
 def _records(path: Path) -> Iterator[tuple[int, Record]]:

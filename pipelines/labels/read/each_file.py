@@ -7,14 +7,24 @@ from typing import Any, TypeVar
 
 from cluster.reach import answers_where_seen
 from labelvet_base.errors import InputError
+from pipelines.labels.read.answers import Answers
 from pipelines.labels.read.context import ReadContext
 from pipelines.labels.read.options import ReadOptions
 from pipelines.labels.read.read_summary import ReadSummary
 from pipelines.tables import opening
 from pipelines.tables.encodings import text_encoding
+from pipelines.tables.limits import MB
 
 R = TypeVar("R")
 T = TypeVar("T")
+
+MOST_BYTES_SENT = 16 * MB  # of a file whose rows a Dask worker sends back
+_TOO_LARGE = object()
+
+
+def full_name(path: Path) -> str:
+    """The same here and on a Dask worker. The path may be of a member of a zip archive."""
+    return str(Path(str(path)).absolute())
 
 
 def work_of(path: Path) -> int:
@@ -72,6 +82,20 @@ def on_each_file(
             yield outcome[0] if is_known else function(path, context)
 
 
+def chunks_by_file(
+    read: Callable[[Path, ReadContext], Iterator[Answers]], paths: Sequence[Path], context: ReadContext
+) -> Iterator[Iterator[Answers]]:
+    """Each file's. A Dask worker sends all of a file's at once, so a large file is read here."""
+    for path, chunks in zip(paths, on_each_file(read, paths, context), strict=True):
+        yield _named(chunks, path)
+
+
+def _named(chunks: Iterable[Answers], path: Path) -> Iterator[Answers]:
+    for chunk in chunks:
+        chunk.source.path = path  # a Dask worker has opened it by its absolute path
+        yield chunk
+
+
 def _on_files(function: Callable[[Path, ReadContext], Any], paths: list[Path], options: ReadOptions) -> list[Any]:
     """For each file, the answer and the warnings, or None."""
     outcomes: list[Any] = []
@@ -79,7 +103,10 @@ def _on_files(function: Callable[[Path, ReadContext], Any], paths: list[Path], o
         context = ReadContext(options, ReadSummary())
         try:
             with text_encoding(options.encoding):
-                outcomes.append((function(path, context), context.summary.warnings))
+                answer = function(path, context)
+                if isinstance(answer, Iterator):
+                    answer = list(answer) if work_of(path) <= MOST_BYTES_SENT else _TOO_LARGE
+            outcomes.append(None if answer is _TOO_LARGE else (answer, context.summary.warnings))
         except InputError:
             outcomes.append(None)
     return outcomes

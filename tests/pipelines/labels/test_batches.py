@@ -191,3 +191,12 @@ def test_the_report_names_its_input_and_shows_the_batches(tmp_path):
     assert all(words in page for words in ("in w1.csv and 1 more?", 'id="batches"', "lower agreement"))
     (warning,) = json.loads((tmp_path / "out/summary.json").read_text())["warnings"]  # and no worker is blamed
     assert "'w2.csv' differs" in warning
+
+
+def test_of_a_folder_that_has_grown_only_the_new_files_are_appended(tmp_path):
+    (folder := tmp_path / "weeks").mkdir()
+    for number in (1, 2):
+        saved(folder, **{f"w{number}": week(number, tasks=10)})
+        (summary,) = labelvet.import_labels(folder, tmp_path / "a.zarr", append=True)
+        assert summary["labels"] == 50
+    assert labelvet.import_labels(folder, tmp_path / "a.zarr", append=True) == []

@@ -220,9 +220,10 @@ def test_an_expert_label_stands_on_a_task_with_a_prediction_and_no_vote(world, t
         labelvet.aggregate(labels, {"elsewhere": against[450]}, predictions=world.model)
 
 
-def test_a_row_of_totals_is_no_task(world, tmp_path):
+def test_a_row_of_totals_is_no_task(world, tmp_path, caplog):
     pd.concat([world.model, world.model.sum().to_frame("Total").T]).to_csv(tmp_path / "p.csv", index_label="task")
     assert len(labelvet.aggregate(world.labels, predictions=tmp_path / "p.csv").labels) == len(world.truth)
+    assert f"p.csv, row {len(world.model) + 2} looks like a row of totals, and is left out" in caplog.text
 
 
 def test_a_task_that_only_one_of_two_copies_has_gets_the_whole_weight(world):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ from pipelines.labels.formats.shared.records import (
 )
 from pipelines.labels.read.answers import Answer, Answers, filled_values, recoded
 from pipelines.labels.read.context import ReadContext
+from pipelines.labels.read.each_file import full_name, on_each_file, on_each_start
 from pipelines.tables import column_names as names
 from pipelines.tables.cells import Table, is_filled, is_true
 from pipelines.tables.header import name_key
@@ -67,17 +69,26 @@ def _is_full(table: Table) -> bool:
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> Iterator[Answers]:
-    flat = [path for path in paths if not _is_full(context.first_table(path))]
-    varying = {name for table in context.tables(*flat) for name in _surely_questions(table)}
-
-    def chunks(path: Path) -> Iterator[Answers]:
-        if path in flat:
-            return (_from_table(table, varying, context) for table in context.tables(path))
-        return _read_full(path, context)
-
+    flat = [path for path, is_flat in zip(paths, on_each_start(_is_flat, paths, context), strict=True) if is_flat]
+    varying: set[str] = set().union(*on_each_file(_questions_in, flat, context))
+    chunks = partial(_read_file, set(map(full_name, flat)), varying)
     if any(_has_lists(context.first_table(path)) for path in paths[:FILES_SAMPLED]):
         return with_items_as_tasks(lambda: match_files(paths, chunks, context), context)
     return match_files(paths, chunks, context)
+
+
+def _is_flat(path: Path, context: ReadContext) -> bool:
+    return not _is_full(context.first_table(path))
+
+
+def _questions_in(path: Path, context: ReadContext) -> set[str]:
+    return {name for table in context.tables(path) for name in _surely_questions(table)}
+
+
+def _read_file(flat: set[str], varying: set[str], path: Path, context: ReadContext) -> Iterator[Answers]:
+    if full_name(path) not in flat:
+        return _read_full(path, context)
+    return (_from_table(table, varying, context) for table in context.tables(path))
 
 
 def _has_lists(table: Table) -> bool:

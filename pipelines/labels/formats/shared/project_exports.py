@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from labelvet_base.options import option
 from pipelines.labels.formats.shared.columns import rater_names
 from pipelines.labels.read.answers import Answers, constant, filled_values
 from pipelines.labels.read.context import ReadContext
+from pipelines.labels.read.each_file import chunks_by_file, on_each_file
 
 _UPLOADED = r"^(?:/data/)?/?upload/(?:\d+/)?(?:[0-9a-f]{8}-)?"  # each upload gets its own folder and prefix
 
@@ -34,16 +36,19 @@ class _Export:
 
 def match_files(
     paths: Sequence[Path],
-    chunks: Callable[[Path], Iterator[Answers]],
+    chunks: Callable[[Path, ReadContext], Iterator[Answers]],
     context: ReadContext,
     *,
     numbered_tasks: bool = True,
     numbered_users: bool = True,
 ) -> Iterator[Answers]:
-    """Every server counts from 1 and has the same default account. So tasks may go by content, and workers by file."""
-    exports = [_summarise(chunks(path)) for path in paths] if len(paths) > 1 else []
+    """Every server counts from 1 and has the same default account. So tasks may go by content, and workers by file.
+
+    `chunks` may be sent to a Dask worker.
+    """
+    exports = list(on_each_file(partial(_summarise, chunks), paths, context)) if len(paths) > 1 else []
     if all(len(one.content) <= 1 for one in exports):  # one file, or a file for each task
-        yield from chain.from_iterable(map(chunks, paths))
+        yield from chain.from_iterable(chunks_by_file(chunks, paths, context))
         return
     by_content = numbered_tasks and not context.options.task_column and _ids_disagree(exports)
     named_team = not numbered_users and len(set().union(*(one.workers for one in exports))) > 1
@@ -53,8 +58,9 @@ def match_files(
         _check_content_tells_tasks_apart(paths, exports, details)
     if by_file:
         _warn_of_copies(paths, exports, context)
-    for path, rater in zip(paths, rater_names(paths) if by_file else [""] * len(paths), strict=True):
-        for chunk in chunks(path):
+    raters = rater_names(paths) if by_file else [""] * len(paths)
+    for own, rater in zip(chunks_by_file(chunks, paths, context), raters, strict=True):
+        for chunk in own:
             if by_content:
                 columns = chunk.columns | {"task": " | ".join(["its text or file name", *details])}
                 chunk = replace(chunk, task=_identity(chunk, details), columns=columns)
@@ -93,9 +99,9 @@ def _distinguishing_inputs(exports: list[_Export], across_files: bool) -> list[s
     return sorted(distinguishing)
 
 
-def _summarise(chunks: Iterator[Answers]) -> _Export:
+def _summarise(chunks: Callable[[Path, ReadContext], Iterator[Answers]], path: Path, context: ReadContext) -> _Export:
     export = _Export()
-    for chunk in chunks:
+    for chunk in chunks(path, context):
         tasks = chunk.task.to_pylist()
         export.workers |= filled_values(chunk.worker)
         export.content |= dict(zip(tasks, _cleaned(chunk.text, chunk).to_pylist(), strict=True))

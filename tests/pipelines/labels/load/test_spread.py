@@ -11,8 +11,10 @@ import labelvet
 from cluster import reach
 from cluster.client import local_client
 from labelvet_base.errors import InputError
+from pipelines.labels.formats.shared import project_exports
 from pipelines.labels.load import coding, spread
 from pipelines.tables import opening, parquet
+from tests.pipelines.labels.formats.samples import RECORDS, save
 from tests.pipelines.labels.load.awkward import write_awkward_files
 
 pytestmark = pytest.mark.slow
@@ -87,6 +89,23 @@ def test_the_dask_workers_read_nearly_all_rows(client, tiny_blocks, merges, tmp_
     assert len(merges) > 5
     assert all(merges)
     pd.testing.assert_frame_equal(on_cluster.labels, labelvet.aggregate(rows, method="majority").labels)
+
+
+@pytest.mark.parametrize("name", ["labelstudio", "labelstudio-min", "labelstudio-storage", "prodigy", "doccano"])
+def test_exports_are_parsed_a_file_a_task(client, tiny_blocks, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    records = RECORDS.get(name) or [{"id": number, "text": f"t{number}", "label": ["a"]} for number in range(6)]
+    paths = [save(Path(f"{number}.jsonl"), records[number::3]) for number in range(3)]
+    whole = imported(paths, tmp_path / "whole.zarr", None)
+    assert whole[0][0]["labels"] >= 6
+    opened = []
+    monkeypatch.setattr(
+        project_exports,
+        "_cleaned",
+        lambda *given, cleaned=project_exports._cleaned: opened.append(1) or cleaned(*given),
+    )
+    assert imported(paths, tmp_path / "parts.zarr", client) == whole
+    assert not opened
 
 
 @pytest.mark.parametrize(
