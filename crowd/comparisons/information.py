@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky
-from scipy.linalg.lapack import dpotri
+import scipy  # which loads its parts on first use
 from scipy.sparse import coo_array, csr_array, diags_array
-from scipy.sparse.linalg import cg
 from scipy.special import ndtr
 
 from crowd.comparisons.pairs import task_answers, task_items
@@ -40,6 +38,8 @@ def precision_of(graph: csr_array, prior_variance: float) -> csr_array:
 
 
 def solve(precision: csr_array, gradient: Floats) -> Floats:
+    from scipy.sparse.linalg import cg  # slow to import
+
     return cg(precision, gradient, rtol=1e-10, maxiter=500, M=diags_array(1 / precision.diagonal()))[0]
 
 
@@ -49,7 +49,7 @@ def uncertainty(graph: csr_array, prior_variance: float, group: Ints, seed: int)
     edges = graph.tocoo()
     size = np.bincount(group)[group]
     if len(group) <= MAX_DENSE_ITEMS:
-        covariance = dpotri(cholesky(precision.toarray()))[0]  # its upper triangle
+        covariance = scipy.linalg.lapack.dpotri(scipy.linalg.cholesky(precision.toarray()))[0]  # its upper triangle
         item = covariance.diagonal()
         pair = item[edges.row] + item[edges.col] - 2 * covariance[edges.row, edges.col]
     else:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from crowd.core.answer_shard import AnswerShard
 from crowd.core.kind import AnswerShards
@@ -81,5 +80,7 @@ def _spanning_links(shard: AnswerShard) -> tuple[Ints, Ints]:
 
 
 def _components(first: Ints, second: Ints, n_items: int) -> Ints:
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(n_items, n_items))
     return connected_components(graph, directed=False)[1]

@@ -84,16 +84,20 @@ def _vote_on_typing(path: Ints, node: Ints, previous: Ints, piece: Ints, weight:
     """Give each word of the path the case and punctuation that it mostly has after the same word. Ties keep its own."""
     place = np.full(node.max() + 1, -1)  # by node: its place on the path
     place[node[path]] = np.arange(len(path))
-    support = {}
+    # The ways in which a place was typed are a linked list of tokens, from `latest[place]` through `earlier`.
+    latest, earlier = np.full(len(path), -1), np.full(len(node), -1)
+    way, support = np.full(len(node), -1), np.zeros(len(node))  # by token: the first one that was typed the same
     for token in range(len(node)):
         at = place[node[token]]
         if at >= 0 and previous[token] == previous[path[at]]:
-            key = (at, piece[token])
-            if key not in support:
-                support[key] = 0.0
-            support[key] += weight[token]
+            same = latest[at]
+            while same >= 0 and piece[same] != piece[token]:
+                same = earlier[same]
+            if same < 0:
+                same, earlier[token], latest[at] = token, latest[at], token
+            way[token] = same
+            support[same] += weight[token]
     for token in range(len(node)):
         at = place[node[token]]
-        same_place = at >= 0 and previous[token] == previous[path[at]]
-        if same_place and support[at, piece[token]] > support[at, piece[path[at]]]:
+        if way[token] >= 0 and support[way[token]] > support[way[path[at]]]:
             path[at] = token
