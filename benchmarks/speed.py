@@ -11,6 +11,7 @@ import tempfile
 import timeit
 import venv
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -117,7 +118,7 @@ def quality(kind: str, data: Path, answer: np.ndarray) -> float:
     """Against the truth, by the measure of `MEASURES`."""
     if kind == "class":
         return float((answer == column(data / "truth.csv")).mean())
-    import pandas as pd  # late, since a command's peak memory starts from this process's own
+    import pandas as pd
     from answers import quality as against_truth
 
     truth = pd.read_csv(data / "truth.csv")["label"]
@@ -131,7 +132,8 @@ def agreement(kind: str, work: str, data: Path, ours: np.ndarray, theirs: np.nda
         same = (inside[0] == inside[1]).mean()
         return same >= SAME_SAMPLES, f"{same:.1%} of samples alike; {len(ours):,} and {len(theirs):,} fixations"
     same = (np.isclose(ours, theirs, rtol=1e-9, atol=0) if kind == "pairs" else ours == theirs).mean()
-    our_quality, their_quality = (quality(kind, data, answer) for answer in (ours, theirs))
+    with ProcessPoolExecutor(1) as pool:  # its imports would count in the peak memory of every later command
+        our_quality, their_quality = pool.map(partial(quality, kind, data), (ours, theirs))
     agree = same >= SAME_ANSWERS if work.startswith(SAME_MODEL) else our_quality >= their_quality - ACCURACY_MARGIN
     alike = "" if work == "pairs-auto" else f"{same:.2%} alike; "  # the two score on different scales
     return agree, f"{alike}{our_quality:.1%} and {their_quality:.1%} {MEASURES[kind]}"
