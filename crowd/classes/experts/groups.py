@@ -12,6 +12,7 @@ import numpy as np
 
 from crowd.core.shard import Shard
 from crowd.core.shards import PerShard, Shards
+from crowd.core.task_index import WORKER_CODE, starts_of
 from labelvet_base.arrays import Ints, Mask
 from labelvet_base.compile import kernel
 
@@ -59,39 +60,45 @@ def find_groups(shards: Shards, files: PerShard[Ints] | None) -> Groups | None:
 
 def _find_teams(shards: Shards) -> Ints:
     """By worker, the lowest code in their team. Those who never share a task count as one team."""
-    workers = np.arange(shards.size.workers)
+    workers = np.arange(shards.size.workers, dtype=WORKER_CODE)
+    pairs = starts_of(np.full(len(workers), 2))
     team = workers.copy()
     for in_shard in shards.stream(_teams_in_shard):
-        _join(team, workers, in_shard)
+        _join(team, pairs, np.column_stack([workers, in_shard]).ravel())
     alone = np.bincount(team, minlength=len(team))[team] == 1
     team[alone] = alone.argmax()
-    return team
+    return team.astype(np.int64)
 
 
 def _teams_in_shard(shard: Shard) -> Ints:
-    team = np.arange(shard.n_workers)
-    first_worker = np.repeat(shard.worker[shard.starts[:-1]], shard.votes)
-    _join(team, first_worker.astype(np.int64), shard.worker.astype(np.int64))
+    team = np.arange(shard.n_workers, dtype=WORKER_CODE)
+    _join(team, shard.starts, shard.worker)
     return team
 
 
 @kernel
-def _join(team: Ints, left: Ints, right: Ints) -> None:
-    """Union-find: put each pair in one team."""
-    for pair in range(len(left)):
-        one = _root(team, left[pair])
-        other = _root(team, right[pair])
-        team[max(one, other)] = min(one, other)
+def _join(team: Ints, starts: Ints, members: Ints) -> None:
+    """Union-find: put each run of members in one team."""
+    for run in range(len(starts) - 1):
+        first = members[starts[run]]
+        for place in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+            if team[np.uint32(members[place])] != team[np.uint32(first)]:
+                one = _root(team, first)
+                other = _root(team, members[place])
+                team[max(one, other)] = min(one, other)
     for worker in range(len(team)):
         team[worker] = team[team[worker]]
 
 
 @kernel
 def _root(team: Ints, worker: int) -> int:
-    while team[worker] != worker:
-        team[worker] = team[team[worker]]
-        worker = team[worker]
-    return worker
+    """The worker then points straight at the root."""
+    root = worker
+    while team[root] != root:
+        team[root] = team[team[root]]
+        root = team[root]
+    team[worker] = root
+    return root
 
 
 def _keys(shard: Shard, file: Ints | None, team: Ints, reached: Mask) -> Ints:

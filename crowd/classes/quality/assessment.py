@@ -92,6 +92,9 @@ class Assessment:
     def label_counts(self) -> LabelCounts:
         return self.shards.sum(count_labels, self.fit.probabilities)
 
+    def counts_of(self, fit: Fit) -> LabelCounts:
+        return self.label_counts if fit is self.fit else self.shards.sum(count_labels, fit.probabilities)
+
     @cached_property
     def worker_fit(self) -> WorkerFit:
         shards, labels = self._without_repeats
@@ -129,7 +132,7 @@ class Assessment:
     def accuracy(self) -> AccuracyEstimate:
         rng = np.random.default_rng(self.seed)
         fit = self._pooled_fit  # the estimate allows for swapped classes itself
-        counts = self.label_counts if fit is self.fit else self.shards.sum(count_labels, fit.probabilities)
+        counts = self.counts_of(fit)
         from_review = self.from_review[~self.corrections]
         held_out = None
         if self.training_shards.size.gold and counts.open_tasks:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crowd.classes.quality.assessment import Assessment
-from crowd.classes.quality.label_counts import LabelCounts, count_labels
+from crowd.classes.quality.label_counts import LabelCounts
 from labelvet_base.arrays import Ints
 
 # A gain is the share of the errors of blind guessing that the labels avoid, as in Cohen's kappa.
@@ -35,7 +35,7 @@ def is_unfit(assessment: Assessment) -> bool:
         return False
     if alpha < NO_AGREEMENT and not assessment.training_shards.size.gold:
         return True
-    confidence = assessment.shards.sum(count_labels, assessment.auto_result.fit.probabilities).mean_confidence
+    confidence = assessment.counts_of(assessment.auto_result.fit).mean_confidence
     return bool(assessment.label_counts.open_tasks) and _gain(confidence, chance) < FAIR_GAIN
 
 

@@ -13,6 +13,7 @@ from crowd.classes.quality.held_out import expert_rows
 from crowd.core.shard import Shard
 from crowd.core.shards import Shards
 from labelvet_base.arrays import Floats, Ints
+from labelvet_base.compile import kernel
 
 INTERVAL_Z = 1.96
 # The model's errors about one worker's labels do not average out. Their standard deviation, as a share of the mean
@@ -83,17 +84,27 @@ def _misleading_share(shards: Shards, fit: Fit, confidence: float) -> tuple[floa
 
 
 def _sum_labels(shard: Shard, probabilities: Probabilities) -> _Sums:
-    sums = np.zeros((4, shard.n_workers))
+    sums = np.zeros((shard.n_workers, 4))
     confidence = 0.0
     for block, rows in blocks(shard, probabilities):
         rows = with_experts(block, rows)
-        task = block.task_of_label()
         final = best_class(rows)[0]
-        chance = rows[task, block.label]
-        for total, weight in zip(sums, (None, chance, chance * (1 - chance), final[task] == block.label), strict=True):
-            total += np.bincount(block.worker, weight, shard.n_workers)
+        _add_labels(block.starts, block.worker, block.label, np.ascontiguousarray(rows), final, sums)
         confidence += rows[np.arange(block.n_tasks), final].sum()
-    return _Sums(sums[0], sums[1], sums[2], sums[3], float(confidence))
+    labels, probability, variance, matches = np.ascontiguousarray(sums.T)
+    return _Sums(labels, probability, variance, matches, float(confidence))
+
+
+@kernel
+def _add_labels(starts: Ints, worker: Ints, label: Ints, rows: Floats, final: Ints, sums: Floats) -> None:
+    for task in range(len(final)):
+        for row in range(np.uint64(starts[task]), np.uint64(starts[task + 1])):
+            who = np.uint64(worker[row])
+            chance = rows[task, np.uint64(label[row])]
+            sums[who, 0] += 1.0
+            sums[who, 1] += chance
+            sums[who, 2] += chance * (1 - chance)
+            sums[who, 3] += final[task] == label[row]
 
 
 def _wilson(share: Floats, count: Floats, added_variance: Floats) -> tuple[Floats, Floats]:

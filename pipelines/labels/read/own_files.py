@@ -16,10 +16,15 @@ ROUND_NAME = re.compile(rf"(?:review|tasks)(?:-\d+)?{TABLE_ENDINGS}", re.IGNOREC
 # Every folder of results has one of these, and simulated data has none.
 _PAGES = {"report.html", "plan.html", "agreement.html", "history.json"}
 # By these a folder is known when it was copied without its hidden ledger.
-_USUAL = ({"labels.csv", "workers.csv", "summary.json", "report.html"}, {"plan.json", "curves.csv", "plan.html"})
+_USUAL = (
+    {"labels.csv", "workers.csv", "summary.json", "report.html"},
+    {"labels.parquet", "workers.parquet", "summary.json", "report.html"},
+    {"plan.json", "curves.csv", "plan.html"},
+)
 _BESIDE = {  # written beside that file, with or without an entry in the ledger
     "sweep.json": {"results.jsonl", "night.json", "summary.txt"},
     "workers.csv": {"batches.csv", "changes.csv"},
+    "workers.parquet": {"batches.parquet", "changes.csv"},
 }
 _SIMULATED = {"gold.csv", "truth.csv"}
 

@@ -17,7 +17,7 @@ from pipelines.labels.read.answers import filled_values
 from pipelines.labels.read.options import ReadOptions
 from pipelines.labels.read.own_files import is_for_expert
 from pipelines.labels.read.spellings import composed
-from pipelines.labels.review.row_keys import ROW_KEY, task_of
+from pipelines.labels.review.row_keys import PREFIX, ROW_KEY, task_of
 from pipelines.tables import column_names as names
 from pipelines.tables.cells import Table, is_filled, listing
 from pipelines.tables.header import name_key
@@ -53,7 +53,7 @@ def read_gold(path: "str | PathLike[str]", options: ReadOptions, fields: Sequenc
         from_review=all(map(table.find, QUEUE_COLUMNS)),
         from_file=True,
         is_ours=is_for_expert(table),
-        unkeyed=[cell for cell, keyed in _cells_and_keys(table, task_column) if cell and keyed is None],
+        unkeyed=_unkeyed(table, task_column),
     )
 
 
@@ -115,6 +115,12 @@ def _cells_and_keys(table: Table, task_column: str) -> Iterator[tuple[str, str |
     """Each row's task cell, and the task that its row key names, if it has one."""
     keys = table.cells(ROW_KEY).to_pylist() if table.find(ROW_KEY) else [None] * len(table)
     return zip(_text(table, task_column), map(task_of, keys), strict=True)
+
+
+def _unkeyed(table: Table, task_column: str) -> list[str]:
+    if table.find(ROW_KEY):
+        table = table.filter(~np.asarray(pc.starts_with(table.cells(ROW_KEY), PREFIX)))
+    return list(filter(None, _text(table, task_column)))
 
 
 def _text(table: Table, name: str) -> list[str]:

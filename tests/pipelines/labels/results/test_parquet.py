@@ -95,6 +95,12 @@ def test_a_rerun_lists_the_changes_and_leaves_no_outdated_table(tmp_path, monkey
     assert read_verdicts(tmp_path).index.tolist() == list("xyz")  # as `pay` reads the folder
 
 
+def test_a_copy_without_the_hidden_ledger_is_still_known_as_results(tmp_path):
+    labelvet.aggregate(votes(range(4)), method="majority", out=tmp_path, out_format="parquet")
+    (tmp_path / ".labelvet.json").unlink()
+    assert result_names(tmp_path) >= tables("parquet")
+
+
 def test_the_users_files_are_never_removed(tmp_path):
     votes(range(4)).to_csv(labels := tmp_path / "labels.csv", index=False)
     for _ in range(2):
