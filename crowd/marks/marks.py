@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from crowd.core.payloads import columns_of, list_starts, lists_of, structs_of
+from crowd.core.payloads import list_starts, lists_of, structs_of
 from crowd.core.task_index import TaskIndex, starts_of
 from labelvet_base.arrays import Floats, Ints, Mask
 
@@ -21,8 +21,14 @@ class Marks(NamedTuple):
 
     @classmethod
     def of(cls, lists: pa.Array) -> "Marks":
-        *edges, label = columns_of(lists.flatten())
-        return cls(list_starts(lists).astype(np.int32), np.stack(edges, axis=1, dtype=float), label)
+        *edges, label = (column.to_numpy() for column in lists.flatten().flatten())
+        return cls(list_starts(lists).astype(np.int32), np.stack(edges, axis=1, dtype=float), label.copy())
+
+    @classmethod
+    def of_both(cls, a: pa.Array, b: pa.Array) -> tuple["Marks", "Marks"]:
+        """A shard's answers are often compared with themselves, and then one copy will do."""
+        first = cls.of(a)
+        return first, first if b is a else cls.of(b)
 
     def owner(self) -> Ints:
         """By mark: its list."""

@@ -10,7 +10,7 @@ from labelvet_base.compile import kernel
 
 def distance(a: pa.Array, b: pa.Array, i: Ints, j: Ints) -> Floats:
     """1 − F1, where only spans of equal start, end and label match. Two empty answers are equal."""
-    return 1 - _f1(Marks.of(a), Marks.of(b), np.array(i, np.int64), np.array(j, np.int64))
+    return 1 - _f1(*Marks.of_both(a, b), np.array(i, np.int64), np.array(j, np.int64))
 
 
 @kernel
