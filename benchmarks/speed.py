@@ -53,6 +53,7 @@ ROWS = (
     Row("auto for text, 20,000 sentences, against ROVER", "text-auto", 20_000, kind="text"),
     Row("Bradley-Terry, 100,000 choices, 1,000 items, 100 iterations", "bradley-terry", 100_000, 1000, "pairs"),
     Row("Bradley-Terry, 1M choices, 100 named items, 100 iterations", "bradley-terry-names", classes=100, kind="pairs"),
+    Row("Bradley-Terry, the same with integer items", "bradley-terry", classes=100, kind="pairs"),
     Row(
         "auto for pairs, 100,000 choices, 1,000 items, against NoisyBradleyTerry", "pairs-auto", 100_000, 1000, "pairs"
     ),

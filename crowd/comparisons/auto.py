@@ -81,8 +81,8 @@ def _with_experts(
             "workers": workers,
             "habits": habits,
             "pair_variance": variance.pair,
-            "refit": partial(_with_experts, habits, careless, unaided, seed),
         },
+        refit=partial(_with_experts, habits, careless, unaided, seed),
         details={"groups": int(group.max()) + 1, "position_bias": float(workers.crowd_lean)},
         decisions=decisions,
     )

@@ -17,6 +17,7 @@ from crowd.comparisons.information import graph_of, net_by_item, uncertainty, wi
 from crowd.comparisons.majority import Z_95, wins_and_games
 from crowd.comparisons.pairs import item_groups, task_items
 from crowd.core.answer_shard import AnswerShard
+from crowd.core.codes import count_codes
 from crowd.core.em import Tolerance
 from crowd.core.kind import AnswerFit, AnswerShards, Scores
 from crowd.core.payloads import columns_of
@@ -64,10 +65,15 @@ def fit_bradley_terry(
 
 def strengths_of(winner: Ints, loser: Ints, n_items: int, n_iter: int, tol: float) -> tuple[Floats, list[float]]:
     """The same strengths from plain arrays, without intervals, and how far each iteration moved them."""
-    pair = np.minimum(winner, loser).astype(np.int64) * n_items + np.maximum(winner, loser)
-    pairs, count = np.unique(pair, return_counts=True)
+    if n_items**2 <= len(winner):  # a table of all pairs is then faster than a sort
+        won = count_codes(winner * n_items + loser, n_items**2).reshape(n_items, n_items)
+        played = np.triu(won + np.tril(won, -1).T).ravel()
+        pairs, count = np.flatnonzero(played), played[played > 0]
+    else:
+        pair = np.minimum(winner, loser).astype(np.int64) * n_items + np.maximum(winner, loser)
+        pairs, count = np.unique(pair, return_counts=True)
     games = _Games.of(*np.divmod(pairs, n_items), count, n_items)
-    return _strengths(np.bincount(winner, minlength=n_items), games.exposure, n_iter, tol)
+    return _strengths(count_codes(winner, n_items), games.exposure, n_iter, tol)
 
 
 def _strengths(

@@ -50,6 +50,8 @@ class AnswerFit:
     parameters: dict[str, Any] = field(default_factory=dict)  # the model's own
     details: dict[str, Any] = field(default_factory=dict)  # small and plain, for summary.json
     decisions: list[str] = field(default_factory=list)  # what the method decided, in sentences
+    # The fit of the same answers with other expert labels. It skips the steps that use none.
+    refit: "Callable[[AnswerShards], AnswerFit] | None" = None
 
 
 class Comparison(NamedTuple):

@@ -73,12 +73,8 @@ def _calibrated(unaided: State, is_rating: bool, shards: AnswerShards) -> Answer
         traits=_traits(workers, units, calibration),
         converged=state.converged,
         n_iter=state.n_iter,
-        parameters={
-            "units": units,
-            "state": state,
-            "calibration": calibration,
-            "refit": partial(_calibrated, unaided, is_rating),
-        },
+        parameters={"units": units, "state": state, "calibration": calibration},
+        refit=partial(_calibrated, unaided, is_rating),
         details={"logarithmic": units.knee is not None},
         decisions=decisions,
     )

@@ -116,7 +116,7 @@ class AnswerAssessment:
         if self._refit:
             return self._refit(shards)
         fit = fit_answers(self.kind, DEFAULT_METHOD, shards, self.seed)
-        self._refit = fit.parameters.get("refit")
+        self._refit = fit.refit
         return fit
 
 

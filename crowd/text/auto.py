@@ -42,7 +42,7 @@ def _fit(lattice: PerShard[Lattice], shards: AnswerShards) -> AnswerFit:
         traits={"word_error_rate": m_step(errors)},
         converged=fitted.converged,
         n_iter=len(fitted.objectives),
-        parameters={"refit": partial(_fit, lattice)},
+        refit=partial(_fit, lattice),
         details={"overturned": overturned},
         decisions=decisions,
     )

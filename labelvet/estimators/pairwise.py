@@ -9,12 +9,14 @@ from annotated_types import Ge
 
 from crowd.comparisons.bradley_terry import fit_noisy_bradley_terry, strengths_of
 from crowd.comparisons.pairs import shard_of
+from crowd.core.codes import recode
 from crowd.core.payloads import LEFT_WINS, RIGHT_WINS
 from crowd.core.shards import LocalShards
 from labelvet.estimators.base import Tolerance, sorting
 from labelvet_base.arrays import Floats, Ints
 from labelvet_base.errors import InputError
 from labelvet_base.settings import Count, PositiveCount, check_fields
+from pipelines.labels.load.frames.columns import factorize
 
 
 @dataclass
@@ -29,7 +31,7 @@ class PairwiseEstimator:
         _check_frame(data, self._columns)
         (left, right), items = _coded([data["left"], data["right"]], "label")
         (label,), labels = _coded([data["label"]], "label")
-        winner = items.get_indexer(labels)[label]
+        winner = recode(label, items.get_indexer(labels))
         if (stray := (winner != left) & (winner != right)).any():
             row = data[stray].iloc[0]
             raise InputError(
@@ -142,8 +144,8 @@ def _check_frame(data: pd.DataFrame, columns: list[str]) -> None:
 
 def _coded(columns: list[pd.Series], name: str) -> tuple[list[Ints], pd.Index]:
     """Each column's codes, in the sorted order of all their values, so that the order of rows does not matter."""
-    codes, uniques = zip(*map(pd.factorize, columns), strict=True)
+    codes, uniques = zip(*map(factorize, columns), strict=True)
     values = pd.unique(pd.concat(map(pd.Series, uniques)).to_numpy())
     index = pd.Index(values, name=name, tupleize_cols=False)
     index = index[sorting(index)]
-    return [index.get_indexer(own)[code] for code, own in zip(codes, uniques, strict=True)], index
+    return [recode(code, index.get_indexer(own)) for code, own in zip(codes, uniques, strict=True)], index

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,3 +71,20 @@ def test_bradley_terry_gives_the_scores_of_the_method():
 @both
 def test_columns_may_have_categories_of_their_own(estimator):
     assert estimator().fit_predict(DATA.astype("category")).equals(estimator().fit_predict(DATA))
+
+
+@pytest.mark.parametrize("choices", [30, 300], ids=["fewer choices than pairs", "more"])
+def test_bradley_terry_is_hunters_update_written_out(choices):
+    left, right = np.random.default_rng(0).integers(7, size=(2, choices))
+    winner, loser = np.where(np.random.default_rng(1).random(choices) < 0.5, [left, right], [right, left])
+    strength = np.full(7, 1 / 7)
+    for _ in range(5):
+        exposure = np.zeros(7)
+        for pair in zip(winner, loser, strict=True):
+            np.add.at(exposure, list(pair), 1 / strength[list(pair)].sum())
+        strength = np.bincount(winner, minlength=7) / exposure
+        strength /= strength.sum()
+    data = pd.DataFrame({"left": left, "right": right, "label": winner}) * 3 + 2
+    assert BradleyTerry(n_iter=5, tol=0).fit_predict(data).to_dict() == pytest.approx(
+        dict(zip(range(2, 23, 3), strength, strict=True))
+    )

@@ -57,6 +57,8 @@ def usual_jobs(folder):
     frame = pd.read_csv(folder / "class-2/labels.csv")
     for labels in (frame, frame.astype(str), frame.assign(worker=pd.factorize(frame["worker"])[0] + 1)):
         labelvet.aggregate(labels[::-1], out=folder / "frame")
+    for left, right in ((1, 2), ("a", "b")):
+        labelvet.BradleyTerry().fit(pd.DataFrame({"left": left, "right": right, "label": [left, right] * 3}))
     for classes in range(1, confusion_llvm.MAX_CLASSES + 1):
         shard = shard_from_codes(np.zeros(2, int), np.arange(2), np.zeros(2, int), 2, classes)
         confusion.posterior(shard, np.full((2, classes, classes), 1 / classes), np.full(classes, 1 / classes))

@@ -19,7 +19,7 @@ def test_a_refit_is_the_same_as_a_new_fit(name, roles):
     first, second = (
         LocalShards([shard.with_gold(tasks, crowd.truth.take(tasks))]) for tasks in (np.arange(20), np.arange(30, 55))
     )
-    refit = kind.methods["auto"](first).parameters["refit"]
+    refit = kind.methods["auto"](first).refit
     for shards in (second, LocalShards([shard])):
         again, new = refit(shards), kind.methods["auto"](shards)
         assert again.consensus.pieces[0].answer == new.consensus.pieces[0].answer
