@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 import labelvet
 from crowd.classes.kernels import confusion, confusion_llvm
-from crowd.core.ids import buckets_of
 from crowd.core.registry import KINDS, METHODS, find_kind
 from crowd.core.shard import shard_from_codes
 from labelvet.cli import main
@@ -62,7 +60,8 @@ def usual_jobs(folder):
     for classes in range(1, confusion_llvm.MAX_CLASSES + 1):
         shard = shard_from_codes(np.zeros(2, int), np.arange(2), np.zeros(2, int), 2, classes)
         confusion.posterior(shard, np.full((2, classes, classes), 1 / classes), np.full(classes, 1 / classes))
-    buckets_of(pa.array(["a task of a crowd with several shards"]))
+    run("simulate", "crowd", "--tasks", 60_000, "--good", 30, "--votes", 5, "--out", folder / "large")
+    run("aggregate", folder / "large/labels.csv", "--gold", folder / "large/gold.csv", "--out", folder / "shards")
     run("simulate", "gaze", "--documents", 2, "--predicates", 4, "--out", folder / "study")
     run("gaze", "map", folder / "study", "--px-per-degree", 35, "--out", folder / "mapped.csv")
     time = np.arange(2000.0)
