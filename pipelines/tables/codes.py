@@ -2,11 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from labelvet_base.arrays import Ints
 from labelvet_base.compile import kernel
 
 FEWEST_CELLS = 50_000  # for the kernel, which may have to be compiled first
+CELLS_SAMPLED = 1_000
 
 _ONE, _TWO = np.uint64(1), np.uint64(2)  # unsigned indices spare numba its test for negative ones
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -16,6 +18,8 @@ _HASHED = np.uint64(1 << 63)  # the bit that marks a key as a hash
 def encoded(cells: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Each cell's code, and the distinct cells in the order met. The cells have no nulls, and may be in runs."""
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if len(cells) >= FEWEST_CELLS and _has_long_runs(cells):
+        cells = pc.run_end_encode(cells)
     if isinstance(cells, pa.RunEndEncodedArray):
         first, count = cells.find_physical_offset(), cells.find_physical_length()
         ends = np.minimum(cells.run_ends.to_numpy()[first : first + count] - cells.offset, len(cells))
@@ -28,6 +32,15 @@ def encoded(cells: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
             return codes, cells.take(firsts).cast(pa.large_string())
     coded = cells.dictionary_encode()
     return coded.indices.to_numpy(), coded.dictionary.cast(pa.large_string())
+
+
+def _has_long_runs(cells: pa.Array) -> bool:
+    """A task's rows mostly follow one another, and comparing neighbours is quicker than looking each one up."""
+    if isinstance(cells, pa.RunEndEncodedArray):
+        return False
+    start = cells[:CELLS_SAMPLED]
+    are_tiny = start.nbytes < 8 * len(start)  # with their offsets
+    return not are_tiny and bool(2 * pc.equal(start[1:], start[:-1]).true_count > len(start))
 
 
 def _as_words(cells: pa.Array) -> tuple[Ints, Ints]:

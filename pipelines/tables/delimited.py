@@ -215,14 +215,13 @@ def _parse_even_rows(data: bytes, layout: _Layout) -> list[pa.Array] | None:
     has_quotes = b'"' in data
     # Without quotes, Arrow's threads can each take some lines. No line may be longer than its share.
     shares = range(0, len(data), THREAD_BYTES // 2)
-    in_threads = not has_quotes and all(data.find(b"\n", start, start + shares.step) >= 0 for start in shares)
+    may_share = not has_quotes and pa.cpu_count() > 1
+    in_threads = may_share and all(data.find(b"\n", start, start + shares.step) >= 0 for start in shares)
     size = THREAD_BYTES if in_threads else len(data) + 1
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(
-                column_names=names, block_size=size, use_threads=size < len(data) and pa.cpu_count() > 1
-            ),
+            arrow_csv.ReadOptions(column_names=names, block_size=size, use_threads=size < len(data)),
             arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=has_quotes),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,6 +14,7 @@ from pipelines.labels.read.answers import count_filled
 from pipelines.labels.read.questions import ANSWERS_SAMPLED, is_free_text
 from pipelines.tables import column_names as names
 from pipelines.tables.cells import Table, listing
+from pipelines.tables.codes import encoded
 from pipelines.tables.header import name_key
 
 ROWS_NEVER_UNANIMOUS = 60  # in fewer, workers may well agree on every task, and each add a remark
@@ -50,8 +52,11 @@ def text_among(columns: Mapping[str, pa.Array]) -> pa.Array | None:
 
 def group_sizes(table: Table, *columns: str | int) -> Ints:
     """The number of rows with each combination of values."""
-    rows = pa.table({str(place): table.cells(column) for place, column in enumerate(columns)})
-    return rows.group_by(rows.column_names, use_threads=False).aggregate([([], "count_all")])["count_all"].to_numpy()
+    group = np.zeros(len(table), np.int64)  # not Arrow's group_by, which is slow to import
+    for column in columns:
+        codes, values = encoded(table.cells(column))
+        group = pa.array(group * len(values) + codes).dictionary_encode().indices.to_numpy().astype(np.int64)
+    return np.bincount(group)
 
 
 def n_distinct(table: Table, *columns: str | int) -> int:
