@@ -1,5 +1,6 @@
 """Which classes the crowd, and each worker, take for which. Sparse, so that it works with any number of classes."""
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,18 @@ class Confusions(NamedTuple):
 
     cell: Ints
     times: Ints
+
+
+@dataclass(frozen=True)
+class ConfusionSum:
+    """Confusions that `Shards.sum` can add."""
+
+    cells: Confusions
+    workers: int
+    classes: int
+
+    def __add__(self, other: "ConfusionSum") -> "ConfusionSum":
+        return replace(self, cells=merge_confusions(self.cells, other.cells, self.workers, self.classes))
 
 
 def crowd_confusions(shard: Shard, clear_class: Ints) -> Ints:

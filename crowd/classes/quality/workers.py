@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowd.classes.quality.confusions import Confusions, crowd_confusions, merge_confusions, worker_confusions
+from crowd.classes.quality.confusions import Confusions, ConfusionSum, crowd_confusions, worker_confusions
 from crowd.classes.quality.leave_one_out import LeaveOneOutSums, leave_one_out
 from crowd.classes.quality.worker_fit import ExpectedCounts, WorkerFit, WorkerModel
 from crowd.core.shard import Shard
-from crowd.core.shards import add_statistics
 from labelvet_base.arrays import Floats, Ints, Mask
 
 VERDICTS = ("keep", "stop", "inverted", "unsure")
@@ -156,17 +155,15 @@ def _reliability(worker_fit: WorkerFit, uniform: _Regression, classes: int) -> F
 
 
 def _compare_all(worker_fit: WorkerFit) -> tuple[LeaveOneOutSums, Confusions, Ints]:
-    size = worker_fit.shards.size
-    parts = worker_fit.shards.stream(_compare_shard, worker_fit.model, worker_fit.counts, worker_fit.workload)
-    sums, confusions, crowd = next(parts)
-    for more_sums, more_confusions, more_crowd in parts:
-        sums, crowd = add_statistics((sums, crowd), (more_sums, more_crowd))
-        confusions = merge_confusions(confusions, more_confusions, size.workers, size.classes)
-    return sums, confusions, crowd
+    sums, confusions, crowd = worker_fit.shards.sum(
+        _compare_shard, worker_fit.model, worker_fit.counts, worker_fit.workload
+    )
+    return sums, confusions.cells, crowd
 
 
 def _compare_shard(
     shard: Shard, model: WorkerModel, counts: ExpectedCounts, workload: Ints
-) -> tuple[LeaveOneOutSums, Confusions, Ints]:
+) -> tuple[LeaveOneOutSums, ConfusionSum, Ints]:
     sums, clear_class, _ = leave_one_out(shard, model, counts, workload)
-    return sums, worker_confusions(shard, clear_class), crowd_confusions(shard, clear_class)
+    confusions = ConfusionSum(worker_confusions(shard, clear_class), shard.n_workers, shard.n_classes)
+    return sums, confusions, crowd_confusions(shard, clear_class)
