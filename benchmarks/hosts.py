@@ -12,6 +12,7 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from measure import LABELVET, measure, simulate
@@ -91,11 +92,15 @@ def timed(hosts: Hosts, job: str, setup: str = "") -> float:
     return float(hosts.with_client(TIMED.format(job=job, setup=setup)))
 
 
-def time_jobs(hosts: Hosts, title: str, runs: int, setup: str = "") -> None:
-    """Each run has a new client. The first one is not counted: the Dask workers import and compile in it."""
+def time_jobs(title: str, fast: Hosts, slow: Hosts, runs: int, setup: str = "") -> None:
+    """The two clusters take turns. Each run has a new client, and the first is not counted: it fills caches."""
+    print(f"\n| {title} | no delay | {ROUND_TRIP_MS} ms | ratio |\n|---|---|---|---|")
     for name, job in JOBS.items():
-        timed(hosts, job.replace("sweep-60", "sweep-1"), setup)
-        print(f"{name}, {title}: {[timed(hosts, job, setup) for _ in range(runs)]} s", flush=True)
+        for hosts in (fast, slow):
+            timed(hosts, job.replace("sweep-60", "sweep-1"), setup)
+        turns = [[timed(hosts, job, setup) for hosts in (fast, slow)] for _ in range(runs)]
+        without, delayed = map(median, zip(*turns, strict=True))
+        print(f"| {name} | {without:.2f} s | {delayed:.2f} s | {delayed / without:.2f} |", flush=True)
 
 
 def time_dealing(hosts: Hosts, runs: int) -> None:
@@ -110,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("parts", nargs="*", default=["delay", "loss", "far", "dealing"])
-    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--runs", type=int, default=3)
     flags = parser.parse_args()
     scratch = flags.scratch.resolve()
     scratch.mkdir(exist_ok=True)
@@ -119,18 +124,17 @@ def main() -> None:
     large = simulate(scratch / "large", 5_000_000, 2_000)
     if not (large / "labels.zarr").exists():
         measure(*LABELVET, "import", large / "labels.csv", "--out", large / "labels.zarr")
-    for round_trip_ms in (0, ROUND_TRIP_MS) if {"delay", "far"} & set(flags.parts) else ():
-        with cluster(scratch, round_trip_ms) as hosts:
+    with cluster(scratch, 0) as fast:
+        with cluster(scratch, ROUND_TRIP_MS) as slow:
             if "delay" in flags.parts:
-                time_jobs(hosts, f"{round_trip_ms} ms", flags.runs)
+                time_jobs("delay", fast, slow, flags.runs)
             if "far" in flags.parts:
-                time_jobs(hosts, f"{round_trip_ms} ms, far", flags.runs, "client.direct_to_workers = False")
-    if "loss" in flags.parts:
-        with cluster(scratch, ROUND_TRIP_MS, LOSS_PERCENT) as hosts:
-            time_jobs(hosts, f"{ROUND_TRIP_MS} ms, {LOSS_PERCENT}% lost", flags.runs)
-    if "dealing" in flags.parts:
-        with cluster(scratch, ROUND_TRIP_MS) as hosts:
-            time_dealing(hosts, flags.runs)
+                time_jobs("far", fast, slow, flags.runs, "client.direct_to_workers = False")
+            if "dealing" in flags.parts:
+                time_dealing(slow, flags.runs)
+        if "loss" in flags.parts:
+            with cluster(scratch, ROUND_TRIP_MS, LOSS_PERCENT) as lossy:
+                time_jobs("loss", fast, lossy, flags.runs)
 
 
 if __name__ == "__main__":
