@@ -195,12 +195,14 @@ def _check_versions(client: Client) -> None:
             return f"cannot import labelvet ({error})"
         return f"has labelvet {found}"
 
-    seconds = worker_wait_seconds()
-    try:
-        client.wait_for_workers(1, timeout=seconds)
-    except TimeoutError as error:
-        raise no_workers(seconds) from error
-    answers = {f"the Dask worker at {address}": answer for address, answer in ask_workers(client, installed).items()}
+    if not (of_workers := ask_workers(client, installed)):
+        seconds = worker_wait_seconds()
+        try:
+            client.wait_for_workers(1, timeout=seconds)
+        except TimeoutError as error:
+            raise no_workers(seconds) from error
+        of_workers = ask_workers(client, installed)
+    answers = {f"the Dask worker at {address}": answer for address, answer in of_workers.items()}
     answers["the Dask scheduler"] = client.run_on_scheduler(installed)
     for who, answer in answers.items():
         if answer != f"has labelvet {labelvet_version()}":

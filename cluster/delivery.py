@@ -1,8 +1,7 @@
 """Getting a label store's parts to the Dask workers, whether or not they see the store."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 from cluster.arrays import Values
@@ -21,33 +20,41 @@ def deliver(store: LabelStore, client: Client) -> None:
     if all(workers_that_see(client, store.store).values()):
         store.prepare_part = _shared
     else:
-        allow_preferences(client)
-        threads = cache(client.nthreads)
-        counts = {question["group"]: question["shards"] for one in store.imports for question in one["questions"]}
+        sender = _Sender(client, store)
+        store.prepare_part = lambda part: _SentPart(**vars(part), sender=sender)
 
-        def home(part: Part) -> str | None:
-            """Where its shard will be loaded."""
-            assert isinstance(part.arrays, StoredArrays)
-            question = max((group for group in counts if part.arrays.group.startswith(group)), key=len)
-            return deal([None] * counts[question], threads())[part.index]
 
-        store.prepare_part = lambda part: _SentPart(**vars(part), client=client, home=home)
+class _Sender:
+    """Sends each part to the Dask worker on which its shard will be loaded."""
+
+    def __init__(self, client: Client, store: LabelStore) -> None:
+        self._client = client
+        self._shards = {about["group"]: about["shards"] for one in store.imports for about in one["questions"]}
+
+    @cached_property
+    def _threads(self) -> dict[str, int]:
+        allow_preferences(self._client)
+        return self._client.nthreads()
+
+    def send(self, part: Part) -> Any:
+        assert isinstance(part.arrays, StoredArrays)
+        group = part.arrays.group
+        count = self._shards[max(filter(group.startswith, self._shards), key=len)]
+        home = deal([None] * count, self._threads)[part.index] if count > 1 else None
+        copy = Part(StoredArrays(part.arrays.store.in_memory(), group), part.n_workers, part.n_classes, part.index)
+        return submit(self._client, itself, copy, prefer=home)
 
 
 @dataclass(frozen=True, eq=False)
 class _SentPart(Part, SentOnce):
     """Reads from the store in this process. Tasks get a copy that holds the store's files, still compressed."""
 
-    client: Client
-    home: Callable[[Part], str | None]
+    sender: _Sender
     sent: list[Any] = field(default_factory=list)
 
     def future(self) -> Any:
         if not self.sent:
-            assert isinstance(self.arrays, StoredArrays)
-            arrays = StoredArrays(self.arrays.store.in_memory(), self.arrays.group)
-            part = Part(arrays, self.n_workers, self.n_classes, self.index)
-            self.sent.append(submit(self.client, itself, part, prefer=self.home(self)))
+            self.sent.append(self.sender.send(self))
         return self.sent[0]
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import islice, takewhile
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from labelvet_base.options import WithCallersSpelling
 R = TypeVar("R")
 
 TASKS_AHEAD_PER_THREAD = 4
+FEWEST_AHEAD = 8
 RESULTS_PER_FETCH = 8
 RECOUNT_SECONDS = 1.0  # Dask workers come and go, but to count them costs a round trip
 
@@ -28,7 +29,9 @@ def run_tasks(client: "Client | None", function: Callable[..., R], calls: Iterab
     """Yield `function(*call)` for each call, in order. Dask never reuses the result of an earlier call."""
     if client is None:
         return (function(*call) for call in calls)
-    return results_in_order(client, (submit(client, function, *call) for call in calls), tasks_ahead(client))
+    are_few = isinstance(calls, Sized) and len(calls) <= FEWEST_AHEAD
+    ahead = FEWEST_AHEAD if are_few else tasks_ahead(client)  # which costs a round trip
+    return results_in_order(client, (submit(client, function, *call) for call in calls), ahead)
 
 
 def submit(
@@ -93,11 +96,13 @@ def results_in_order(client: Client, futures: Iterator[Any], ahead: int, direct:
         running.extend(islice(futures, ahead))
         while running:
             _wait(client, [running[0]])
-            ready = takewhile(lambda future: future.status == "finished", islice(running, 1, RESULTS_PER_FETCH))
-            results = deque(fetch(client, [running[0], *ready], direct))
+            finished = takewhile(lambda future: future.status == "finished", islice(running, 1, RESULTS_PER_FETCH))
+            ready = [running[0], *finished]
+            running.extend(islice(futures, len(ready)))  # first, so that they start during the fetch
+            results = deque(fetch(client, ready, direct))
             for _ in results:
                 running.popleft()
-            running.extend(islice(futures, len(results)))
+            ready.clear()  # Dask may now drop them
             while results:
                 yield results.popleft()
 
@@ -129,4 +134,4 @@ def _wait(client: Client, futures: list[Any]) -> None:
 
 def tasks_ahead(client: Client, threads: Mapping[str, int] | None = None) -> int:
     """How many tasks to keep submitted, so that no Dask worker waits for the client."""
-    return TASKS_AHEAD_PER_THREAD * max(sum((threads or client.nthreads()).values()), 2)
+    return max(TASKS_AHEAD_PER_THREAD * sum((threads or client.nthreads()).values()), FEWEST_AHEAD)
