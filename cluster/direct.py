@@ -105,7 +105,7 @@ async def _ask(asker: "Client | Worker", function: Callable[..., Any], nodes: Se
     )
     found = {}
     for home, reply in zip(by_home, await asyncio.gather(*requests, return_exceptions=True), strict=True):
-        if isinstance(reply, BaseException) or reply["result"].answers is None:
+        if not isinstance(reply, dict) or reply["result"].answers is None:  # None comes where no handler is
             raise Unanswered
         found[home] = deque(reply["result"].answers)
     return [found[node.home].popleft() for node in nodes]

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -56,12 +57,13 @@ class Homes:
             self._recount()
         if not self.is_connected():
             raise Unanswered
-        try:
+        with suppress(Unanswered):
             return self._ask_once(request, rows)
-        except Unanswered:
-            if not (self._bring_home(rows) and self.is_connected()):
-                raise
-        return self._ask_once(request, rows)
+        if self._bring_home(rows) and self.is_connected():
+            with suppress(Unanswered):
+                return self._ask_once(request, rows)
+        self._connect()  # if the way to a Dask worker is now closed, later passes must not wait for it
+        raise Unanswered
 
     def is_connected(self) -> bool:
         """Whether the client reaches every home."""
@@ -103,14 +105,17 @@ class Homes:
     def _recount(self) -> None:
         threads = self.client.nthreads()
         self._counted_at = time.monotonic()
-        if threads == self.threads:
-            return
-        self.threads = threads
-        self.of_shard = deal(self.of_shard, threads)
+        if threads != self.threads:
+            self.threads = threads
+            self.of_shard = deal(self.of_shard, threads)
+            self._connect()
+
+    def _connect(self) -> None:
+        """In the background, since it takes long to find that a Dask worker is out of reach."""
         if self._connecting:
             self._connecting.cancel()
         self._connecting = None
-        if threads and self.client.direct_to_workers is not False:
+        if self.threads and self.client.direct_to_workers is not False:
             self._connecting = self._start(connect(self.client, sorted(set(map(str, self.of_shard)))))
             self._connect_until = time.monotonic() + CONNECT_SECONDS
 

@@ -73,6 +73,15 @@ def test_a_pass_runs_no_task_even_after_its_inputs_were_computed_elsewhere(clien
     assert not stream.data
 
 
+def test_requests_resume_after_they_have_failed(client):
+    shards = connected(load_shards(client, float, [(number,) for number in range(6)]))
+    client.run(lambda dask_worker: dask_worker.handlers.pop("labelvet") and None)  # as if they had been restarted
+    assert shards.sum(np.square) == 55
+    with get_task_stream(connected(shards).client) as stream:
+        assert shards.sum(np.square) == 55
+    assert not stream.data
+
+
 def refuse_odd(number):
     if number % 2:
         raise InputError(f"shard {number}")
