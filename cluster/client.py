@@ -6,7 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -42,7 +42,7 @@ def connect(
             _check_versions(client)
             yield client
     elif scheduler is not None:
-        with _quiet_connection(), _connect_to(str(scheduler)) as client, noticing_lost_scheduler(client):
+        with _quiet_connection(), _closing(_connect_to(str(scheduler))) as client, noticing_lost_scheduler(client):
             _check_versions(client)
             yield client
     elif jobs is not None:
@@ -145,6 +145,16 @@ def _quiet_connection() -> Iterator[None]:
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         yield
+
+
+@contextmanager
+def _closing(client: Client) -> Iterator[Client]:
+    """A client without its scheduler closes by itself, and to close it meanwhile may fail. That must hide no error."""
+    try:
+        yield client
+    finally:
+        with suppress(RuntimeError):
+            client.close()
 
 
 def _connect_to(scheduler: str) -> Client:
