@@ -72,8 +72,8 @@ def _read_texts(source: str | dict[str, bytes], size: int, rows: int) -> pa.Arra
 
 def _write_chunk(location: str, number: int, content: bytes) -> None:
     if is_url(location):
-        with fsspec.open(f"{location}/c/{number}", "wb", expand=False) as file:
-            file.write(content)
+        files, root = fsspec.url_to_fs(location)
+        files.pipe_file(f"{root}/c/{number}", content)
     else:
         Path(location, "c").mkdir(exist_ok=True)
         Path(location, "c", str(number)).write_bytes(content)
@@ -83,8 +83,8 @@ def _read_chunk(source: str | dict[str, bytes], number: int) -> bytes:
     if isinstance(source, dict):
         return source[f"c/{number}"]
     if is_url(source):
-        with fsspec.open(f"{source}/c/{number}", expand=False) as file:
-            return bytes(file.read())
+        files, root = fsspec.url_to_fs(source)
+        return bytes(files.cat_file(f"{root}/c/{number}"))
     return Path(source, "c", str(number)).read_bytes()
 
 
