@@ -34,7 +34,8 @@ bad_share = [0.2, 0.5, 0.8]
 """
 JOBS = {
     "auto, 100,000 labels": "aggregate('small/labels.csv', out='small/out', client=client)",
-    "auto, 5M labels": "aggregate('large/labels.zarr', out='large/out', client=client)",
+    "auto, 5M labels to files": "aggregate('large/labels.zarr', out='large/out', client=client, gather=False)",
+    "auto, 5M labels to files and frames": "aggregate('large/labels.zarr', out='large/out', client=client)",
     "sharded pairs": "aggregate('pairs/labels.csv', 'pairs/gold.csv', 'elice3', pairs='sharded', client=client)",
     "sweep of 720 cells": "sweep('sweep-60.toml', f'sweep-{start}', client=client)",
 }
