@@ -34,6 +34,13 @@ def _read(folder: Path) -> Ledger:
         return Ledger()  # then every file counts as the user's
 
 
+def untouched_files(folder: Path) -> set[str]:
+    """The names of those that are still as labelvet wrote them."""
+    written = read_ledger(folder).files
+    present = [file for file in folder.glob("*") if file.name in written and file.is_file()]
+    return {file.name for file in present if digest_of(file) == written[file.name]}
+
+
 def write_ledger(ledger: Ledger, folder: Path) -> None:
     (folder / LEDGER).write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(ledger)}, indent=1))
 

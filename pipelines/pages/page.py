@@ -21,18 +21,15 @@ import base64
 import hashlib
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from importlib.metadata import version
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
-from jinja2.bccache import Bucket
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from labelvet_base.versions import labelvet_version
@@ -101,29 +98,11 @@ def _cell(value: Any, spec: str | None, styles: Mapping[Any, str]) -> Cell:
     return Cell(shorten(value), None, styles.get(value, "") if styles else "")
 
 
-class _CompiledTemplates(FileSystemBytecodeCache):
-    """Kept beside Python's own bytecode, where that can be written. Compiling takes longer than a report's data."""
-
-    def __init__(self) -> None:
-        # Jinja notices a changed template, but not a change to itself or to the settings below.
-        release = f"{labelvet_version()}-{version('jinja2')}"
-        super().__init__(str(Path(__file__).with_name("__pycache__")), f"template-%s-{release}")
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError, EOFError):
-            super().load_bytecode(bucket)
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):
-            Path(self.directory).mkdir(exist_ok=True)
-            super().dump_bytecode(bucket)
-
-
 @cache
 def _environment() -> Environment:
+    """Without Jinja's cache of compiled templates, whose files are pickles."""
     environment = Environment(
         loader=FileSystemLoader([TEMPLATES, PIPELINES]),
-        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from labelvet_base.errors import InputError
@@ -36,9 +36,10 @@ def other_rounds(gold: Sequence[Path], out: Path | None = None) -> list[Path]:
     return [path for path in candidates if path in read]
 
 
-def rounds_in(folder: Path) -> list[Path]:
+def rounds_in(folder: Path, without: Collection[str] = ()) -> list[Path]:
     """Filled in or not. Those with the names that labelvet gave them come first."""
-    found = [path for path in folder.glob("*") if path.is_file() and (_is_queue_by_name(path) or is_round(path))]
+    files = [path for path in folder.glob("*") if path.is_file() and path.name not in without]
+    found = [path for path in files if _is_queue_by_name(path) or is_round(path)]
     return sorted(found, key=lambda path: (not _AS_WRITTEN.fullmatch(path.name), len(path.name), path.name))
 
 

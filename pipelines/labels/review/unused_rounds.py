@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labelvet_base.errors import InputError
 from labelvet_base.options import option
+from pipelines.common.ledger import untouched_files
 from pipelines.common.wording import count_of
 from pipelines.labels.read.own_files import ROUND_NAME, is_round
 from pipelines.labels.review.rounds import earlier_rounds, is_among, rounds_in, typed_labels
@@ -13,7 +14,7 @@ from pipelines.labels.review.rounds import earlier_rounds, is_among, rounds_in, 
 def unused_rounds(out: Path | None, expert_tasks: set[str], gold: list[Path]) -> list[str]:
     """Warnings about labels that an expert typed nearby, and that this run was not given in any form."""
     given = [path for path in gold if path.is_file() and is_round(path)]
-    nearby = [] if out is None else [*rounds_in(out), *earlier_rounds(out)]
+    nearby = [] if out is None else [*rounds_in(out, without=untouched_files(out)), *earlier_rounds(out)]
     for path in given:  # outside a folder of results, a file of such a name may belong to another project
         nearby += sorted(other for other in path.parent.iterdir() if ROUND_NAME.fullmatch(other.name))
     warnings = []
