@@ -4,6 +4,8 @@ A side's naming is a permutation: `naming[class]` is its answer for that class. 
 Dirichlet draws around that naming. A guesser's answers do not depend on the class.
 """
 
+from functools import cache
+from itertools import permutations
 from math import lgamma
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from labelvet_base.arrays import Floats, Ints
 MAX_SIDES = 6
 SEED_WORKERS = 8  # whose own naming is tried as a side's
 MIX_ITER = 12
+FEW_CLASSES = 7  # up to here, trying every naming is quicker than importing SciPy's solver
 
 
 class Evidence(NamedTuple):
@@ -94,6 +97,14 @@ def _pooled_naming(counts: Floats, weight: Floats) -> Ints:
 
 def best_naming(counts: Floats) -> Ints:
     """The answer for each class, no two the same, that covers most of the counts [answer, class]."""
-    if len(counts) == 2:  # spares the import
-        return np.array([0, 1] if np.trace(counts) >= counts[0, 1] + counts[1, 0] else [1, 0])
-    return np.asarray(scipy.optimize.linear_sum_assignment(counts.T, maximize=True)[1])
+    classes = len(counts)
+    if classes > FEW_CLASSES:
+        return np.asarray(scipy.optimize.linear_sum_assignment(counts.T, maximize=True)[1])
+    namings = _all_namings(classes)
+    return np.array(namings[counts[namings, np.arange(classes)].sum(axis=1).argmax()])
+
+
+@cache
+def _all_namings(classes: int) -> Ints:
+    """The honest one comes first, and so wins a tie."""
+    return np.array(list(permutations(range(classes))))

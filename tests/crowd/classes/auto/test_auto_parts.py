@@ -135,7 +135,7 @@ def test_the_evidence_for_a_naming_is_a_ratio_of_dirichlet_multinomials():
     assert found.item() == pytest.approx(named - in_order(counts.sum(axis=1), np.ones(3)))
 
 
-@pytest.mark.parametrize("classes", [2, 3, 5])
+@pytest.mark.parametrize("classes", [2, 3, 5, 7, 8])
 def test_best_naming_is_the_best_permutation(classes):
     counts = np.random.default_rng(classes).random((classes, classes))
     best = max(permutations(range(classes)), key=lambda naming: counts[naming, range(classes)].sum())
