@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from cluster.client import Client
 from cluster.direct import Held, Leaf, Unanswered, connect
 from cluster.failures import watched
-from cluster.tasks import RECOUNT_SECONDS, all_finished, allow_preferences, is_future, itself, submit
+from cluster.tasks import RECOUNT_SECONDS, all_finished, allow_preferences, is_future, itself, seats_of, submit
 
 CONNECT_SECONDS = 1.0  # passes run as tasks after this wait, until the Dask workers are reached
 
@@ -22,7 +22,7 @@ Request = Callable[[list[Leaf]], Coroutine[Any, Any, Any]]
 
 def deal(homes: Sequence[str | None], threads: Mapping[str, int]) -> list[str | None]:
     """Equal shares by thread, in runs of neighbours, whose answers are added first. As few as possible move."""
-    seats = [address for address in sorted(threads) for _ in range(threads[address])]
+    seats = seats_of(threads)
     if not seats:
         return [None] * len(homes)
     room: Counter[str | None] = Counter(seats[index * len(seats) // len(homes)] for index in range(len(homes)))

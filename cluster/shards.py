@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from cluster.client import Client
-from cluster.tasks import bytes_of, counted, run_tasks, send, submit
+from cluster.tasks import bytes_of, counted, deal_tasks, send, submit
 from cluster.threads import ThreadedShards, on_threads
 from crowd.core.shards import LocalShards, PerShard, S, Shards
 
@@ -49,7 +49,7 @@ class OneShard(LocalShards[S]):
         shared = {id(arg): arg for arg in first[0] if any(arg is other for other in first[1])}
         sent = {key: send(self.client, arg) for key, arg in shared.items() if bytes_of(arg) > SMALL_ARGUMENT_BYTES}
         calls = (tuple(sent.get(id(arg), arg) for arg in call) for call in chain(first, calls))
-        return counted(run_tasks(self.client, function, calls), self.on_step)
+        return counted(deal_tasks(self.client, function, calls), self.on_step)
 
     def derive(self, function: Callable[..., S], *args: Any) -> "OneShard[S]":
         return OneShard(self.client, self.map(function, *args)[0], self.on_step)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from itertools import islice, takewhile
+from itertools import cycle, islice, takewhile
 from typing import Any, TypeVar
 
 from cluster.client import Client
@@ -32,6 +32,20 @@ def run_tasks(client: "Client | None", function: Callable[..., R], calls: Iterab
     are_few = isinstance(calls, Sized) and len(calls) <= FEWEST_AHEAD
     ahead = FEWEST_AHEAD if are_few else tasks_ahead(client)  # which costs a round trip
     return results_in_order(client, (submit(client, function, *call) for call in calls), ahead)
+
+
+def deal_tasks(client: Client, function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> Iterator[R]:
+    """As `run_tasks`, to the Dask workers in turn. Dask would put calls that share a future all where it lies."""
+    threads = client.nthreads()
+    allow_preferences(client)
+    seats = cycle(seats_of(threads) or [None])
+    futures = (submit(client, function, *call, prefer=seat) for call, seat in zip(calls, seats, strict=False))
+    return results_in_order(client, futures, tasks_ahead(client, threads))
+
+
+def seats_of(threads: Mapping[str, int]) -> list[str]:
+    """Each Dask worker's address, once for each of its threads."""
+    return [address for address in sorted(threads) for _ in range(threads[address])]
 
 
 def submit(
