@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import signal
 from functools import cache
 from types import SimpleNamespace
 
@@ -19,6 +20,7 @@ settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore Ctrl-C
 
 BROWSER_OR_SERVER = re.compile(r"chromium\(|start_server\(")
 DASK_CLUSTER = re.compile(r'local_client\(|dask_scheduler\(|"--jobs"|\bjobs=\d')
