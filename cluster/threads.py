@@ -1,9 +1,10 @@
 """Shards in this process, worked on by a thread for each core. Kernels release the GIL, and numpy mostly does."""
 
-from collections import deque
+import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -30,10 +31,19 @@ def on_threads(function: Callable[..., R], calls: Iterable[tuple[Any, ...]], mos
     if threads < 2:
         yield from (function(*call) for call in calls)
         return
-    with ThreadPoolExecutor(threads) as pool:  # a lasting one would hang in a process that the user forks
-        futures = (pool.submit(copy_context().run, function, *call) for call in calls)
-        running = deque(islice(futures, threads))
-        while running:
-            answer = running.popleft().result()
-            running.extend(islice(futures, 1))
-            yield answer
+    calls = iter(calls)
+    helpers = _helpers(os.getpid())  # a forked process has none of its parent's threads
+    while turn := list(islice(calls, threads)):
+        futures = [helpers.submit(copy_context().run, function, *call) for call in turn[1:]]
+        try:
+            yield function(*turn[0])
+            for call, future in zip(turn[1:], futures, strict=True):
+                yield function(*call) if future.cancel() else future.result()  # the helpers may all be busy
+        finally:
+            wait([future for future in futures if not future.cancel()])
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """They last, since to start a thread takes about as long as a pass."""
+    return ThreadPoolExecutor(MOST_THREADS - 1)

@@ -1,5 +1,6 @@
 """Shards on threads, against shards one after the other."""
 
+import multiprocessing
 import threading
 
 import numpy as np
@@ -43,5 +44,26 @@ def test_only_a_few_answers_wait_to_be_taken():
     drawn = []
     answers = on_threads(abs, (drawn.append(number) or (number,) for number in range(100)), 100)
     assert next(answers) == 0
-    assert len(drawn) == 5
+    assert len(drawn) == 4
     assert list(answers) == list(range(1, 100))
+
+
+def test_calls_may_start_calls_of_their_own():
+    def inner_sum(count):
+        return sum(on_threads(abs, [(-number,) for number in range(count)], count))
+
+    assert list(on_threads(inner_sum, [(count,) for count in range(40)], 40)) == [n * (n - 1) // 2 for n in range(40)]
+
+
+def meet():
+    barrier = threading.Barrier(2, timeout=30)
+    assert sorted(on_threads(barrier.wait, [(), ()], 2)) == [0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_calls_overlap_in_a_forked_process_too():
+    meet()
+    child = multiprocessing.get_context("fork").Process(target=meet)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
