@@ -35,6 +35,17 @@ def run_on_files(
         yield answer[0] if answer else function(*call)
 
 
+def start_on_file(client: Client, function: Callable[[Path], R], file: Path) -> Callable[[], R]:
+    """As `run_on_files` for one call, which starts now. The function that is returned waits for its answer."""
+    future = submit(client, _IfSeen(function, [file]), file)
+
+    def answer() -> R:
+        [found] = results_in_order(client, iter([future]), 1)
+        return found[0] if found else function(file)
+
+    return answer
+
+
 def answers_where_seen(client: Client, function: Callable[..., R], calls: Iterable[Call]) -> Iterator[R | None]:
     """In order, and None for a call that was handed back. The calls are drawn only a few ahead of the answers."""
     return (answer[0] if answer else None for answer in _answers(client, function, calls))

@@ -1,7 +1,6 @@
 """Import label files into a store, or add them to one."""
 
 import dataclasses
-import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,6 +22,7 @@ from pipelines.labels.load.coded import CodedLabels
 from pipelines.labels.load.files import code_files
 from pipelines.labels.load.storing import Import, append_to_store, write_store
 from pipelines.labels.load.task_columns import TaskColumns
+from pipelines.labels.read.digests import Digests
 from pipelines.labels.read.folders import label_files
 from pipelines.labels.read.keywords import ReadKeywords, read_options
 from pipelines.labels.read.questions import Request
@@ -95,14 +95,14 @@ def import_labels(
     with listening(on_progress), _turn_at(out, wait=append) as scratch:
         store = LabelStore(out) if append and has_marker(out) else None
         earlier = None if replace or append else earlier_store(out)
-        digests = {path: _digests(path) for path in paths}
-        if store is not None and not (paths := _new_files(digests, store)):
+        digests = Digests(paths, client)
+        if store is not None and not (paths := _new_files(paths, digests, store)):
             return []
         task_columns = TaskColumns()
         with code_files(
             paths, options, Request(), client=client, scratch=scratch, on_chunk=task_columns.add, batch=batch
         ) as questions:
-            known = sorted(digest for path in paths for digest in digests.get(path) or _digests(path))
+            known = sorted(digest for path in paths for digest in digests.of(path))
             one = Import(questions, task_columns.table(), known, options, is_named=batch is not None)
             if store is not None:
                 return append_to_store(dataclasses.replace(one, questions=_as_stored(questions, store)), store, client)
@@ -129,23 +129,15 @@ def _turn_at(out: str | Path, wait: bool) -> Iterator[Path]:
         yield scratch
 
 
-def _digests(path: Path) -> set[str]:
-    """Of the bytes of a file, or of each label file in a folder."""
-    digests = set()
-    for file in [path] if path.is_file() else label_files([path], lambda _: None):
-        with file.open("rb") as opened:
-            digests.add(hashlib.file_digest(opened, "sha256").hexdigest()[:32])
-    return digests
-
-
-def _new_files(digests: Mapping[Path, set[str]], store: LabelStore) -> list[Path]:
+def _new_files(paths: Sequence[Path], digests: Digests, store: LabelStore) -> list[Path]:
     known = store.file_digests
     new = []
-    for path, own in digests.items():
+    for path in dict.fromkeys(paths):
+        own = digests.of(path)
         if own <= known:
             warn(f"{path} is in the store already, and is not added again")
         elif own & known:  # a folder that has grown
-            new += [file for file in label_files([path], warn) if not _digests(file) <= known]
+            new += [file for file in label_files([path], warn) if not digests.of(file) <= known]
         else:
             new.append(path)
         known |= own

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import get_task_stream
 
 import labelvet
 from cluster import reach
@@ -154,3 +155,13 @@ def test_a_killed_dask_worker_changes_no_byte(tmp_path, merges, monkeypatch):
         parts = imported(path, tmp_path / "parts.zarr", client, on_progress=kill)
     assert not victims
     assert parts == imported(path, tmp_path / "whole.zarr", None)
+
+
+def test_a_file_that_a_dask_worker_digests_is_not_appended_twice(client, tiny_blocks, tmp_path):
+    first, second = (write_rows(tmp_path / name, rows) for name, rows in (("a.csv", 400), ("b.csv", 800)))
+    labelvet.import_labels(first, tmp_path / "a.zarr")
+    with get_task_stream(client) as stream:
+        [added] = labelvet.import_labels([first, second], tmp_path / "a.zarr", client, append=True)
+    assert added["labels"] == 800
+    assert sum(str(task["key"]).startswith("_digest") for task in stream.data) == 2
+    assert labelvet.import_labels(second, tmp_path / "a.zarr", append=True) == []
