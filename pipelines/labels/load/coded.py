@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from cluster.client import Client
 from cluster.reach import run_on_files
+from crowd.core.codes import count_codes
 from crowd.core.kind_names import CLASS
 from crowd.core.parts import Part, count_repeats
 from crowd.core.payload_columns import names_used
@@ -108,7 +109,7 @@ def count_part(part: Part, gold_tasks: pa.Array) -> PartCounts:
     gold = pc.is_in(part.task_ids(), gold_tasks).true_count if len(gold_tasks) else 0
     repeats = count_repeats(shard)
     conflicts = repeats - len(part.arrays["superseded"])
-    uses = np.bincount(codes, minlength=shard.n_classes)
+    uses = count_codes(codes, shard.n_classes)
     return PartCounts(shard.n_tasks, gold, repeats, conflicts, shard.n_labels, uses)
 
 
