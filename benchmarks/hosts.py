@@ -36,6 +36,7 @@ JOBS = {
     "auto, 100,000 labels": "aggregate('small/labels.csv', out='small/out', client=client)",
     "auto, 5M labels to files": "aggregate('large/labels.zarr', out='large/out', client=client, gather=False)",
     "auto, 5M labels to files and frames": "aggregate('large/labels.zarr', out='large/out', client=client)",
+    "auto, 20M labels to files": "aggregate('larger/labels.zarr', out='larger/out', client=client, gather=False)",
     "sharded pairs": "aggregate('pairs/labels.csv', 'pairs/gold.csv', 'elice3', pairs='sharded', client=client)",
     "sweep of 720 cells": "sweep('sweep-60.toml', f'sweep-{start}', client=client)",
 }
@@ -82,7 +83,7 @@ def cluster(scratch: Path, round_trip_ms: int, loss_percent: float = 0) -> Itera
         for _ in range(3):
             hosts.start_worker()
         hosts.with_client("client.wait_for_workers(3, timeout=120)")
-        for name in ("small", "large", "pairs"):
+        for name in ("small", "large", "larger", "pairs"):
             hosts.client.run("cp", "-r", scratch / name, hosts.disk)
         for seeds in (1, 60):
             (hosts.disk / f"sweep-{seeds}.toml").write_text(SWEEP.format(seeds=seeds))
@@ -122,9 +123,10 @@ def main() -> None:
     scratch.mkdir(exist_ok=True)
     simulate(scratch / "small", 100_000, 200)
     simulate(scratch / "pairs", 100_000, 20)
-    large = simulate(scratch / "large", 5_000_000, 2_000)
-    if not (large / "labels.zarr").exists():
-        measure(*LABELVET, "import", large / "labels.csv", "--out", large / "labels.zarr")
+    for name, labels in (("large", 5_000_000), ("larger", 20_000_000)):
+        crowd = simulate(scratch / name, labels, 2_000)
+        if not (crowd / "labels.zarr").exists():
+            measure(*LABELVET, "import", crowd / "labels.csv", "--out", crowd / "labels.zarr")
     with cluster(scratch, 0) as fast:
         with cluster(scratch, ROUND_TRIP_MS) as slow:
             if "delay" in flags.parts:
