@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from cluster.client import Client
@@ -81,16 +81,22 @@ async def total(client: Client, function: Callable[..., Any], leaves: list[Leaf]
     """The sum in the tree of `Shards.sum`. The client adds its top, and receives at most MOST_TERMS answers."""
     nodes: Iterator[Node] = iter(leaves)
     tops = list(top_branches(nodes, len(leaves), lambda children: Branch(tuple(children))))
-    terms = [_terms(top) if len(tops) * FAN_IN <= MOST_TERMS else [top] for top in tops]
+    terms = list(map(_terms, tops))
+    if sum(map(len, terms)) > MOST_TERMS:
+        terms = [[top] for top in tops]
     found = deque(await _ask(client, function, list(chain(*terms))))
     return add_all(add_all(with_zeros(found.popleft()) for _ in own) for own in terms)
 
 
 def _terms(top: Node) -> Sequence[Node]:
-    """It saves a round trip if the client adds up a branch that spans Dask workers."""
-    if isinstance(top, Branch) and len({child.home for child in top.children}) > 1:
-        return top.children
-    return [top]
+    """It saves a round trip if the client adds up a branch that spans Dask workers.
+
+    Sums go from left to right, so only the first children can be added beforehand with the same bits.
+    """
+    if isinstance(top, Leaf):
+        return [top]
+    first = tuple(takewhile(lambda child: child.home == top.home, top.children))
+    return [Branch(first), *top.children[len(first) :]]
 
 
 async def _ask(asker: "Client | Worker", function: Callable[..., Any], nodes: Sequence[Node]) -> list[Any]:
