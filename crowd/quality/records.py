@@ -1,6 +1,7 @@
 """Plain facts about each worker that anyone can check against the labels. Reasons quote them."""
 
 import zlib
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,20 +43,28 @@ def expert_record(shard: Shard | AnswerShard, kind: Kind | None) -> ExpertRecord
 
 def never_varies(shards: Shards[Any]) -> Mask:
     """By worker: all their answers are the same, although the crowd's are not."""
-    parts = shards.stream(_fingerprint_range)
-    lowest, highest = next(parts)
-    for low, high in parts:
-        lowest, highest = np.minimum(lowest, low), np.maximum(highest, high)
-    return (lowest == highest) & (lowest.min() != highest.max())
+    seen = shards.sum(_fingerprint_range)
+    return (seen.lowest == seen.highest) & (seen.lowest.min() != seen.highest.max())
 
 
-def _fingerprint_range(shard: Shard | AnswerShard) -> tuple[np.ndarray, np.ndarray]:
+@dataclass
+class _Range:
+    """By worker. The sum of two ranges covers both."""
+
+    lowest: np.ndarray
+    highest: np.ndarray
+
+    def __add__(self, other: "_Range") -> "_Range":
+        return _Range(np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest))
+
+
+def _fingerprint_range(shard: Shard | AnswerShard) -> _Range:
     prints = shard.label.astype(np.uint64) if isinstance(shard, Shard) else _fingerprints(shard.answer)
     lowest = np.full(shard.n_workers, np.iinfo(np.uint64).max, np.uint64)
     highest = np.zeros(shard.n_workers, np.uint64)
     np.minimum.at(lowest, shard.worker, prints)
     np.maximum.at(highest, shard.worker, prints)
-    return lowest, highest
+    return _Range(lowest, highest)
 
 
 def _fingerprints(values: pa.Array) -> np.ndarray:
