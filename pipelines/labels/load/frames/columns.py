@@ -1,5 +1,6 @@
 """A frame's columns as codes, text and times."""
 
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -74,13 +75,18 @@ def factorize(column: pd.Series) -> tuple[Ints, pd.Index]:
 
 
 def cells_of(column: pd.Series) -> tuple[Ints, pd.Index]:
-    """As `factorize`, but lists count as different in every row."""
+    """As `factorize`, but it takes lists too. Those of names repeat; any others count as different in every row."""
     try:
         return factorize(column)
     except InputError:
         filled = column.notna().to_numpy()
-        cells = pd.Index(column.to_numpy(object)[filled], dtype=object, tupleize_cols=False)
-        return np.where(filled, np.cumsum(filled) - 1, -1), cells
+        cells = column.to_numpy(object)[filled]
+        codes = np.full(len(column), -1)
+        codes[filled] = np.arange(len(cells))
+        if set(map(type, cells)) == {list} and set(map(type, chain.from_iterable(cells))) <= {str}:
+            codes[filled], distinct = pd.factorize(np.fromiter(map(tuple, cells), object))
+            cells = np.fromiter(map(list, distinct), object)
+        return codes, pd.Index(cells, dtype=object, tupleize_cols=False)
 
 
 def code_ids(column: pd.Series) -> tuple[Ints, pd.Index, pa.Array]:
