@@ -23,8 +23,9 @@ from pipelines.labels.formats.plain.column_roles import (
 )
 from pipelines.labels.formats.plain.file_reader import FileReader
 from pipelines.labels.formats.plain.lists import nested_answers, unpacked
-from pipelines.labels.formats.plain.non_answer_rows import rejected_rows, without_totals, without_units
+from pipelines.labels.formats.plain.non_answer_rows import without_totals, without_units
 from pipelines.labels.formats.plain.one_hot import with_one_label_column
+from pipelines.labels.formats.plain.rejected import IsReview, IsReviewInFiles, is_review_among_raters, rejected_rows
 from pipelines.labels.formats.plain.transposed import worker_of_rows
 from pipelines.labels.formats.plain.typed_columns import PairColumns, RegionColumns, pair_columns, region_columns
 from pipelines.labels.formats.shared import regions
@@ -59,13 +60,14 @@ def has_typed_columns(table: Table, context: ReadContext) -> bool:
 
 
 def readers(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
-    return [FileReader(path, _read_file, _has_no_lists) for path in paths]
+    read = partial(_read_file, is_review=IsReviewInFiles(paths, context.options))
+    return [FileReader(path, read, _has_no_lists) for path in paths]
 
 
 def readers_per_rater(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
     starts = first_rows(paths, context)
     if _pair_columns(starts[0], context):  # these need no task
-        return _readers_of_raters(paths, _read_file)
+        return _readers_of_raters(paths, partial(_read_file, is_review=IsReviewInFiles(paths, context.options)))
     usual = _unclaimed(context, *names.TASK, *names.LOOSE_TASK)
     tasks = [context.needed_column(table, "task", *usual) for table in starts]
     all_raters = together(starts, tasks)
@@ -86,7 +88,7 @@ def _readers_of_raters(paths: Sequence[Path], read: Callable[..., Iterator[Answe
 def _read_raters_file(path: Path, context: ReadContext, rater: str, all_raters: Table) -> Iterator[Answers]:
     if name_key(rater) in map(name_key, (*names.GOLD, *names.TRUTH)):
         context.warn(f"{path} is read as a rater's. If it holds expert labels, give it with {option('gold')}.")
-    return _read_file(path, context, rater, all_raters)
+    return _read_file(path, context, partial(is_review_among_raters, all_raters), rater, all_raters)
 
 
 def _has_no_lists(head: Table, context: ReadContext) -> bool:
@@ -125,7 +127,7 @@ class _Layout:
 
 
 def _read_file(
-    path: Path, context: ReadContext, rater: str | None = None, all_raters: Table | None = None
+    path: Path, context: ReadContext, is_review: IsReview, rater: str | None = None, all_raters: Table | None = None
 ) -> Iterator[Answers]:
     tables = unpacked(context.tables(path), context.options, nested_answers)
     # In JSON, later records may bring new columns.
@@ -136,10 +138,10 @@ def _read_file(
         first = without_units(first, layout.ids, labels, context)
         for table in without_totals(chain([first], same_columns), layout.ids, labels, context):
             if layout.question is None or not len(table):
-                yield _as_answers(table, layout, rater, _own_question(layout, context), all_raters)
+                yield _as_answers(table, layout, rater, _own_question(layout, context), is_review)
                 continue
             for question, rows in _by_question(table, layout.question):
-                yield _as_answers(rows, layout, rater, question, all_raters)
+                yield _as_answers(rows, layout, rater, question, is_review)
 
 
 def _label_columns(table: Table, layout: _Layout) -> list[str]:
@@ -276,10 +278,11 @@ def _by_question(table: Table, column: str) -> Iterator[tuple[str, Table]]:
         yield question or "(none)", table.filter(codes == code)
 
 
-def _as_answers(table: Table, layout: _Layout, rater: str | None, question: str, all_raters: Table | None) -> Answers:
+def _as_answers(table: Table, layout: _Layout, rater: str | None, question: str, is_review: IsReview) -> Answers:
     # Without a task, a review column shows itself within a worker's rows.
     label = layout.label or (layout.typed.columns[0] if layout.typed else "")
-    left_out = rejected_rows(table, (*layout.ids, label)[0], label, all_raters) if label else {}
+    key = ((*layout.ids, label)[0], *filter(None, [layout.question]))
+    left_out = rejected_rows(table, key, label, is_review) if label else {}
     text = optional(table, layout.text)
     if layout.typed:
         kept = ~np.any([np.zeros(len(table), bool), *left_out.values()], axis=0)

@@ -1,4 +1,4 @@
-"""Rows of a plain table that are no answers: units under the header, totals at the foot, and rejected work."""
+"""Rows of a plain table that are no answers: units under the header, and totals at the foot."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,20 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.labels.formats.plain.across_files import TASK
-from pipelines.labels.formats.plain.column_roles import is_agreed_on
 from pipelines.labels.read.context import ReadContext
-from pipelines.tables import column_names as names
-from pipelines.tables.cells import Table, is_one_of, is_true
-from pipelines.tables.header import name_key
+from pipelines.tables.cells import Table
 
 Columns = Sequence[str | int]
 
 ROWS_TO_JUDGE = 10  # in fewer, any row may well be unlike the others
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|count|mean|average):?", re.IGNORECASE)
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]|<.*>")
-_LEFT_OUT = ("rejected", "expired", "cancelled", "canceled")  # in a status column
-_TURNED_DOWN = ("reject", "declined", "discarded", "returned", "timed-out", "draft")  # or the state of an order
 
 
 def without_units(table: Table, ids: Columns, labels: Columns, context: ReadContext) -> Table:
@@ -104,52 +98,3 @@ def _found_elsewhere(table: Table, columns: Columns, place: int, before: Table |
     others = [piece for one in cells for piece in (one[:place], one[place + 1 :])]
     others += [] if before is None else map(before.cells, columns)
     return _row(table, columns, place).intersection(pc.unique(pa.chunked_array(others)).to_pylist())
-
-
-def rejected_rows(table: Table, task: str, label: str, all_raters: Table | None = None) -> dict[str, np.ndarray]:
-    """The rows that a reviewer turned down, by their reason in the read summary.
-
-    One rater's file does not show what a column is about. `all_raters`, the first rows of several files, does.
-    """
-    left_out = {}
-    if (status := table.find(*names.STATUS)) and name_key(label) != "status":
-        left_out = {reason: is_one_of(table.cells(status), reason) for reason in _LEFT_OUT}
-    for usual in names.REVIEW:
-        name = table.find(usual)
-        if name is None or name == label or not (rows := _turned_down(table, usual)).any():
-            continue
-        if all_raters is None:
-            is_review = _is_review(table, task, usual)
-        else:
-            is_review = not _is_shared(all_raters, usual) or _is_review(all_raters, TASK, usual)
-        if is_review:
-            left_out[f"rejected, by the column {name!r}"] = rows
-    return left_out
-
-
-def _turned_down(table: Table, column: str) -> np.ndarray:
-    cells = table.cells(column)
-    if column in names.STATUS:
-        return is_one_of(cells, *_TURNED_DOWN)
-    if column in names.STATES:
-        return is_one_of(cells, *_LEFT_OUT, *_TURNED_DOWN)
-    if column in names.VERDICTS:
-        return is_one_of(cells, "rejected")
-    return is_true(cells) if column in names.REJECTED else is_one_of(cells, "false", "0", "0.0", "no")
-
-
-def _is_review(table: Table, task: str, column: str) -> bool:
-    """It differs within a task, and is no second question, on which the workers would agree."""
-    if column not in (*names.STATUS, *names.STATES) and is_agreed_on(table, task, column):
-        return False
-    rows = _turned_down(table, column)
-    tasks = table.cells(task)
-    return bool(pc.is_in(tasks.filter(rows), tasks.filter(~rows)).true_count)
-
-
-def _is_shared(all_raters: Table, column: str) -> bool:
-    """Whether the column turns down several answers to one task, as it would if it described the task."""
-    if not all_raters.find(column):
-        return False
-    tasks = all_raters.cells(TASK).filter(_turned_down(all_raters, column))
-    return len(pc.unique(tasks)) < len(tasks)

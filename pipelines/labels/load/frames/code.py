@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from pipelines.labels.formats.plain.column_roles import (
     other_columns,
 )
 from pipelines.labels.formats.plain.lists import ROWS_SAMPLED, parallel_lists
-from pipelines.labels.formats.plain.non_answer_rows import rejected_rows
+from pipelines.labels.formats.plain.rejected import is_review_in, rejected_rows
 from pipelines.labels.load.batches import frame_batches
 from pipelines.labels.load.coded import CodedLabels, FrameValues, builders_of
 from pipelines.labels.load.experts.files import QUESTION
@@ -176,7 +177,7 @@ def _without_rejected(frame: pd.DataFrame, names: dict[str, str], summary: ReadS
     if not verdicts:
         return frame
     table = as_table(frame[[names["task"], *verdicts]], names)
-    rejected = rejected_rows(table, str(names["task"]), str(names["label"]))
+    rejected = rejected_rows(table, (str(names["task"]),), str(names["label"]), partial(is_review_in, lambda: [table]))
     left_out = summary.leave_out(dict(sorted(rejected.items())))
     return frame[~left_out] if left_out.any() else frame
 

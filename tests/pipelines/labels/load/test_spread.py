@@ -157,6 +157,19 @@ def test_a_killed_dask_worker_changes_no_byte(tmp_path, merges, monkeypatch):
     assert parts == imported(path, tmp_path / "whole.zarr", None)
 
 
+@pytest.mark.parametrize("n_files", [1, 3])
+def test_rejected_answers_far_from_their_tasks_others(client, tiny_blocks, merges, tmp_path, n_files):
+    rows = [(f"t{task}", worker, "ab"[task % 2], task % 10 != worker) for worker in range(3) for task in range(400)]
+    frame = pd.DataFrame(rows, columns=["task", "worker", "label", "approved"])
+    paths = [tmp_path / f"{number}.csv" for number in range(n_files)]
+    for number, path in enumerate(paths):
+        frame[frame["worker"] % n_files == number].to_csv(path, index=False)
+    whole = imported(paths, tmp_path / "whole.zarr", None)
+    assert whole[0][0]["skipped"] == {"rejected, by the column 'approved'": 120}
+    assert imported(paths, tmp_path / "parts.zarr", client) == whole
+    assert sum(merges) >= 3
+
+
 def test_a_file_that_a_dask_worker_digests_is_not_appended_twice(client, tiny_blocks, tmp_path):
     first, second = (write_rows(tmp_path / name, rows) for name, rows in (("a.csv", 400), ("b.csv", 800)))
     labelvet.import_labels(first, tmp_path / "a.zarr")
