@@ -87,11 +87,16 @@ def _parquet_labels(path: Path) -> Iterator[pa.RecordBatch]:
             has_scores = "group" in file.schema_arrow.names  # of pairs; the only labels that a CSV file rounds
             for rows in file.iter_batches(columns=_ROWS.names):
                 label = pa.array(rows["label"].to_numpy().round(DECIMALS)) if has_scores else rows["label"]
+                label = label.cast(pa.float64()) if pa.types.is_floating(label.type) else label
                 label = as_cells(label) if pa.types.is_list(label.type) else as_text_cells(label)
-                cells = (pc.utf8_trim_whitespace(own.fill_null("")) for own in (as_text_cells(rows["task"]), label))
-                yield pa.record_batch(list(cells), _ROWS)
+                yield pa.record_batch([_as_read(as_text_cells(rows["task"])), _as_read(label)], _ROWS)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise InputError(f"{path}: is no table of labels ({error})") from None
+
+
+def _as_read(cells: pa.Array) -> pa.Array:
+    """From a CSV file, cells come trimmed, and with every line end as a newline."""
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(cells.fill_null(""), r"\r\r?\n|\r", "\n"))
 
 
 def _largest_first(changes: pa.Table) -> np.ndarray:

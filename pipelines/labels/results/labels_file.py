@@ -14,6 +14,7 @@ from cluster.writing import file_parts
 from crowd.core.parts import Part
 from pipelines.labels.load.crowd import Crowd
 from pipelines.labels.load.values import typed_ids
+from pipelines.labels.results.table_formats import typed_cells
 from pipelines.tables.write import csv_header, csv_rows
 
 
@@ -101,7 +102,7 @@ def _decoded(kind: pa.DataType) -> pa.DataType:
 
 def _id_type(crowd: Crowd, last: pa.Table | None) -> pa.DataType:
     """Whole numbers where `Result.labels` has such, and else text."""
-    if crowd.frame_tasks is not None and crowd.frame_tasks.dtype.kind not in "iu":
+    if crowd.frame_tasks is not None and not pa.types.is_integer(typed_cells(crowd.frame_tasks).type):
         return pa.large_string()
     types = set.intersection(*crowd.shards.map(_types_of_part, crowd.parts))
     if last is not None:

@@ -64,7 +64,7 @@ def test_a_files_ids_are_whole_numbers_only_if_those_of_every_shard_are(tmp_path
     assert sorted(map(str, found.to_pylist())) == sorted(tasks)
 
 
-@pytest.mark.parametrize("classes", [(True, False), (1, 2), (0.5, 2.0), ("1", "2"), ("=a", "b, c")])
+@pytest.mark.parametrize("classes", [(True, False), (1, 2), (0.5, 2.0), ("1", "2"), ("=a", "b, c"), ("a\r\nb", "c\rd")])
 def test_a_frames_classes_and_ids_keep_their_types(tmp_path, classes):
     frame = votes(["1", "2"], classes)
     labelvet.aggregate(frame, method="majority", answers="class", out=tmp_path, out_format="parquet")
@@ -72,6 +72,14 @@ def test_a_frames_classes_and_ids_keep_their_types(tmp_path, classes):
     assert found["task"] == ["1", "2"]
     assert [(type(label), label) for label in found["label"]] == [(type(label), label) for label in classes]
     assert labelvet.aggregate(frame, method="majority", answers="class", out=tmp_path).changes == (0, 2)
+
+
+@pytest.mark.parametrize("dtype", ["category", object, "Int32"])
+def test_a_frames_whole_numbers_stay_such_in_any_type_of_column(tmp_path, dtype):
+    frame = votes(range(4), (0.1, 0.2)).astype({"task": dtype, "label": "float32"})
+    labelvet.aggregate(frame, method="majority", answers="class", out=tmp_path, out_format="parquet")
+    assert pq.read_table(tmp_path / "labels.parquet")["task"].to_pylist() == [0, 1, 2, 3]
+    assert labelvet.aggregate(frame, method="majority", answers="class", out=tmp_path).changes == (0, 4)
 
 
 def test_tasks_without_votes_come_last(tmp_path):
