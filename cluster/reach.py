@@ -37,11 +37,16 @@ def run_on_files(
 
 def start_on_file(client: Client, function: Callable[[Path], R], file: Path) -> Callable[[], R]:
     """As `run_on_files` for one call, which starts now. The function that is returned waits for its answer."""
+    stamp = _stamp(file)
     future = submit(client, _IfSeen(function, [file]), file)
 
     def answer() -> R:
         [found] = results_in_order(client, iter([future]), 1)
-        return found[0] if found else function(file)
+        if found:
+            return found[0]
+        if _stamp(file) != stamp:  # the answer would be about another file than the one at the start
+            raise InputError(f"{file} changed while it was read. Run this again when it is complete.")
+        return function(file)
 
     return answer
 

@@ -200,3 +200,16 @@ def test_of_a_folder_that_has_grown_only_the_new_files_are_appended(tmp_path):
         (summary,) = labelvet.import_labels(folder, tmp_path / "a.zarr", append=True)
         assert summary["labels"] == 50
     assert labelvet.import_labels(folder, tmp_path / "a.zarr", append=True) == []
+
+
+def test_a_file_that_grew_during_its_import_is_not_passed_over_later(tmp_path):
+    file = tmp_path / "week.csv"
+    file.write_text("task,worker,label\n1,ann,cat\n1,bo,cat\n")
+
+    def grow_once_read(event):
+        if isinstance(event, labelvet.Step) and event.stage == "labels read" and event.finished:
+            file.write_text(file.read_text() + "2,ann,dog\n")
+
+    labelvet.import_labels(file, tmp_path / "a.zarr", append=True, on_progress=grow_once_read)
+    [added] = labelvet.import_labels(file, tmp_path / "a.zarr", append=True)
+    assert added["tasks"] == 2

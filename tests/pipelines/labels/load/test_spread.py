@@ -178,3 +178,13 @@ def test_a_file_that_a_dask_worker_digests_is_not_appended_twice(client, tiny_bl
     assert added["labels"] == 800
     assert sum(str(task["key"]).startswith("_digest") for task in stream.data) == 2
     assert labelvet.import_labels(second, tmp_path / "a.zarr", append=True) == []
+
+
+def test_a_file_that_changes_before_the_client_digests_it_is_refused(client, tmp_path, monkeypatch):
+    path = write_rows(tmp_path / "a.csv", 4)
+    monkeypatch.setattr(reach, "_stamp", lambda file: (file.stat().st_size,))  # unlike the Dask workers'
+    unchanged, changed = (reach.start_on_file(client, Path.read_text, path) for _ in range(2))
+    assert unchanged() == path.read_text()
+    write_rows(path, 8)
+    with pytest.raises(InputError, match="changed while it was read"):
+        changed()
