@@ -28,6 +28,8 @@ class ReadContext:
     options: ReadOptions
     summary: ReadSummary
     client: "Client | None" = None  # see each_file.py
+    # By the files, and then by the question of `IsReviewInFiles`. Each answer takes a pass over those files.
+    review_columns: dict[tuple[str, ...], dict[tuple[tuple[str, ...], str], bool]] = field(default_factory=dict)
     _sheets: dict[str, list[Table]] = field(default_factory=dict)
 
     @property

@@ -60,14 +60,14 @@ def has_typed_columns(table: Table, context: ReadContext) -> bool:
 
 
 def readers(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
-    read = partial(_read_file, is_review=IsReviewInFiles(paths, context.options))
+    read = partial(_read_file, is_review=IsReviewInFiles(paths, context))
     return [FileReader(path, read, _has_no_lists) for path in paths]
 
 
 def readers_per_rater(paths: Sequence[Path], context: ReadContext) -> list[FileReader]:
     starts = first_rows(paths, context)
     if _pair_columns(starts[0], context):  # these need no task
-        return _readers_of_raters(paths, partial(_read_file, is_review=IsReviewInFiles(paths, context.options)))
+        return _readers_of_raters(paths, partial(_read_file, is_review=IsReviewInFiles(paths, context)))
     usual = _unclaimed(context, *names.TASK, *names.LOOSE_TASK)
     tasks = [context.needed_column(table, "task", *usual) for table in starts]
     all_raters = together(starts, tasks)

@@ -16,8 +16,6 @@ from pipelines.labels.formats.plain.across_files import TASK
 from pipelines.labels.formats.plain.column_roles import is_agreed_on
 from pipelines.labels.formats.plain.lists import nested_answers, unpacked
 from pipelines.labels.read.context import NeedsOtherRows, ReadContext
-from pipelines.labels.read.options import ReadOptions
-from pipelines.labels.read.read_summary import ReadSummary
 from pipelines.tables import column_names as names
 from pipelines.tables.cells import Table, is_one_of, is_true
 from pipelines.tables.header import name_key
@@ -46,13 +44,13 @@ def rejected_rows(table: Table, key: Key, label: str, is_review: IsReview) -> di
 class IsReviewInFiles:
     """Reads the files when it is first asked about a column. A Dask worker's copy knows only the earlier answers."""
 
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
+    def __init__(self, paths: Sequence[Path], context: ReadContext) -> None:
         self._paths = paths
-        self._options = options
-        self._known: dict[tuple[Key, str], bool] = {}
+        self._context = context
+        self._known = context.review_columns.setdefault(tuple(map(str, paths)), {})
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_paths": ()}
+        return {"_paths": (), "_known": self._known}
 
     def __call__(self, key: Key, column: str) -> bool:
         if (key, column) not in self._known:
@@ -63,8 +61,7 @@ class IsReviewInFiles:
 
     def _tables(self) -> Iterator[Table]:
         for path in self._paths:
-            tables = ReadContext(self._options, ReadSummary()).tables(path)
-            yield from unpacked(tables, self._options, nested_answers)
+            yield from unpacked(self._context.tables(path), self._context.options, nested_answers)
 
 
 def is_review_among_raters(all_raters: Table, _: Key, column: str) -> bool:
