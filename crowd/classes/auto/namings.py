@@ -20,7 +20,7 @@ from labelvet_base.arrays import Floats, Ints
 MAX_SIDES = 6
 SEED_WORKERS = 8  # whose own naming is tried as a side's
 MIX_ITER = 12
-FEW_CLASSES = 7  # up to here, trying every naming is quicker than importing SciPy's solver
+MAX_CLASSES_TRIED = 7  # up to here, trying every naming is quicker than importing SciPy's solver
 
 
 class Evidence(NamedTuple):
@@ -98,7 +98,7 @@ def _pooled_naming(counts: Floats, weight: Floats) -> Ints:
 def best_naming(counts: Floats) -> Ints:
     """The answer for each class, no two the same, that covers most of the counts [answer, class]."""
     classes = len(counts)
-    if classes > FEW_CLASSES:
+    if classes > MAX_CLASSES_TRIED:
         return np.asarray(scipy.optimize.linear_sum_assignment(counts.T, maximize=True)[1])
     namings = _all_namings(classes)
     return np.array(namings[counts[namings, np.arange(classes)].sum(axis=1).argmax()])
