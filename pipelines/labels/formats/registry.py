@@ -31,7 +31,7 @@ PLATFORMS = {
     "appen": ("appen", r"^unitid$"),
     "zooniverse": ("zooniverse", r"^classificationid$"),
     "labelstudio": ("labelstudio.reader", r"^annotationid$"),
-    "prodigy": ("prodigy", r"^(input|task)hash$"),
+    "prodigy": ("prodigy.reader", r"^(input|task)hash$"),
     "sagemaker": ("sagemaker", r"^sourceref$"),
     "doccano": ("doccano", r"^comments$"),
 }

@@ -1,0 +1,1 @@
+"""Prodigy: the fields of a record, what the whole dataset shows, and the answers."""
