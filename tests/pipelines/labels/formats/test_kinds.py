@@ -4,16 +4,11 @@ import json
 
 import pytest
 
-from tests.pipelines.labels.formats.samples import choice, save
-from tests.pipelines.labels.formats.test_platform_answers import LAYOUTS, TICKS, batch, prodigy, studio, zooniverse
+from tests.pipelines.labels.formats.exports import LAYOUTS, TICKS, batch, prodigy, studio, zooniverse
+from tests.pipelines.labels.formats.samples import choice
 from tests.pipelines.labels.formats.typed import box, handed_on, pair, span
 
 STUDIO = ["json", "min", "csv"]
-
-
-@pytest.fixture
-def file(tmp_path):
-    return lambda content, name="export.csv": save(tmp_path / name, content)
 
 
 def flattened(values):

@@ -1,194 +1,21 @@
 """What counts as an answer, and to which task, on every platform."""
 
 import json
-import random
 
 import pytest
 
 from labelvet_base.errors import InputError
-from tests.pipelines.labels.formats.samples import choice, mturk, read, save
-
-TICKS = [
-    ("1", "a", ["dog", "cat"]),
-    ("1", "b", ["cat", "dog"]),
-    ("2", "a", ["cat"]),
-    ("2", "b", []),
-    ("3", "a", []),
-    ("3", "b", []),
-]
-
-
-@pytest.fixture
-def file(tmp_path):
-    return lambda content, name="export.csv": save(tmp_path / name, content)
-
-
-def labels(result):
-    return [label for _, _, label in result.votes]
-
-
-def batch(fields, rows):
-    return mturk(fields, [[task, worker, "Approved", *cells] for task, worker, *cells in rows])
-
-
-def toloka(rows):
-    return [["INPUT:text", "OUTPUT:q", "ASSIGNMENT:worker_id"], *([task, cell, worker] for task, worker, cell in rows)]
-
-
-def appen(rows):
-    return [["_unit_id", "_worker_id", "q", "q_gold"], *([*row, ""] for row in rows)]
-
-
-def appen_json(rows):
-    judgments = [(task, {"worker_id": worker, "data": {"q": x} if x else {}}) for task, worker, x in rows]
-    return [{"id": task, "state": "finalized", "data": {}, "results": {"judgments": [one]}} for task, one in judgments]
-
-
-def studio(rows, data=None):
-    """rows: task, worker, results, and any other fields of the annotation."""
-    return [
-        {
-            "id": task,
-            "data": data or {"text": f"text {task}"},
-            "annotations": [{"completed_by": worker, "result": results, **dict(*more)}],
-        }
-        for task, worker, results, *more in rows
-    ]
-
-
-def studio_csv(columns, rows):
-    header = ["annotation_id", "lead_time", "id", "annotator", *columns]
-    return [header, *([number, 1, *row] for number, row in enumerate(rows))]
-
-
-def zooniverse(rows):
-    """rows: subject, volunteer, annotations, and optionally the workflow's version."""
-    header = ["classification_id", "subject_ids", "user_name", "annotations", "workflow_version"]
-    return [header, *([n, row[0], row[1], json.dumps(row[2]), (*row, "1.1")[3]] for n, row in enumerate(rows))]
-
-
-def asked(value, task="T0", wording="Which?"):
-    return {"task": task, "task_label": wording, "value": value}
-
-
-def prodigy(source, task, worker, answer="accept", **fields):
-    return {"_input_hash": source, "_task_hash": task, "_annotator_id": worker, "answer": answer, **fields}
-
-
-def written(rows, write):
-    return [(task, worker, write(ticks)) for task, worker, ticks in rows]
-
-
-def boxes(ticks):
-    return {option: option in ticks for option in ("cat", "dog", "fox")}
-
-
-def studio_cell(ticks):
-    return json.dumps({"choices": ticks}) if len(ticks) > 1 else "".join(ticks)
-
-
-LAYOUTS = {
-    "mturk bars": lambda rows: batch(["Answer.q"], written(rows, "|".join)),
-    "mturk classifier": lambda rows: batch(["Answer.q.labels"], written(rows, json.dumps)),
-    "mturk one-hot": lambda rows: batch(
-        [f"Answer.q.{option}" for option in boxes([])], [(t, w, *boxes(x).values()) for t, w, x in rows]
-    ),
-    "mturk form": lambda rows: batch(["Answer.taskAnswers"], written(rows, lambda x: json.dumps([{"q": boxes(x)}]))),
-    "toloka commas": lambda rows: toloka(written(rows, ",".join)),
-    "toloka list": lambda rows: toloka(written(rows, json.dumps)),
-    "toloka object": lambda rows: toloka(
-        written(rows, lambda x: json.dumps(dict.fromkeys(x, True), separators=("\\,", ":")))
-    ),
-    "appen lines": lambda rows: appen(written(rows, "\n".join)),
-    "appen bars": lambda rows: appen(written(rows, "|".join)),
-    "appen brackets": lambda rows: appen(written(rows, lambda x: " ".join(f"[{one}]" for one in x))),
-    "appen json": appen_json,
-    "label studio": lambda rows: studio(written(rows, lambda x: [choice("q", *x)] if x else [])),
-    "label studio csv": lambda rows: studio_csv(["q"], written(rows, studio_cell)),
-    "zooniverse checkboxes": lambda rows: zooniverse(written(rows, lambda x: [asked(x)])),
-    "zooniverse survey": lambda rows: zooniverse(
-        written(rows, lambda x: [{"task": "T0", "value": [{"choice": one} for one in x]}])
-    ),
-    "prodigy": lambda rows: [prodigy(t, t, w, options=[], accept=x) for t, w, x in rows],
-}
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.slow
-def test_ticks_are_one_sorted_list_and_none_is_a_vote(file, layout):
-    rng = random.Random(0)
-    more = [(str(t), w, rng.sample(["cat", "dog", "fox"], rng.randrange(4))) for t in range(4, 9) for w in "abc"]
-    rows = rng.sample(TICKS + more, len(TICKS + more))
-    result = read(file(LAYOUTS[layout](rows)))
-    assert result.votes == sorted(written(rows, lambda ticks: json.dumps(sorted(ticks))))
-    assert not result.skipped
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_single_ticks_stay_plain_classes(file, layout):
-    if layout != "appen brackets":
-        assert labels(read(file(LAYOUTS[layout]([("1", "a", ["cat"]), ("1", "b", ["dog"])])))) == ["cat", "dog"]
-    else:
-        assert labels(read(file(LAYOUTS[layout]([("1", "a", ["cat"])])))) == ["[cat]"]
-
-
-@pytest.mark.parametrize("layout", ["mturk one-hot", "mturk bars", "toloka commas", "appen lines", "label studio"])
-def test_nothing_ticked_is_a_vote_where_workers_agree_on_it(file, layout):
-    rows = [(task, worker, ["cat" if task < "3" else "dog"]) for task in "1234" for worker in "abcd"]
-    slip = read(file(LAYOUTS[layout]([*rows, ("1", "e", [])])))
-    assert (set(labels(slip)), slip.skipped) == ({"cat", "dog"}, {"blank label": 1})
-    agreed = read(file(LAYOUTS[layout]([*rows, *((task, worker, []) for task in "56" for worker in "ab")])))
-    assert labels(agreed)[-5:] == ['["dog"]', "[]", "[]", "[]", "[]"]
-
-
-def test_hidden_radio_buttons_are_blank(file):
-    rows = [("1", "a", True, False), *((task, worker, False, False) for task in "23" for worker in "ab")]
-    fields = ["Answer.q.yes", "Answer.q.no", "Answer.first"]
-    assert labels(read(file(batch(fields, [(*row, "x") for row in rows])), question="q")) == ["yes"]
-
-
-def test_sagemaker_none_applies_and_drawings(tmp_path):
-    def job(name, *contents):
-        answers = [{"workerId": str(number), "answerContent": one} for number, one in enumerate(contents)]
-        save(tmp_path / name / "worker-response/iteration-1/0/a.json", [{"answers": answers}])
-        return tmp_path / name
-
-    assert labels(read(job("tags", {"q": {"labels": ["car"]}}, {"q": {"labels": []}}))) == ['["car"]', "[]"]
-    with pytest.raises(InputError, match="polygons"):
-        read(job("polygons", {"q": {"polygons": [{"vertices": []}], "inputImageProperties": {"height": 9}}}))
-
-
-def test_none_applies_in_a_storage_with_a_file_for_each_annotation(file, tmp_path):
-    for number, (task, worker, ticks) in enumerate(TICKS):
-        results = [choice("q", *ticks)] if ticks else []
-        file([{"task": {"id": task, "data": {}}, "completed_by": worker, "result": results}], f"bucket/{number}")
-    assert labels(read(tmp_path / "bucket"))[2:] == ['["cat"]', "[]", "[]", "[]"]
-
-
-def test_a_lone_checkbox_that_is_not_ticked(file):
-    assert labels(read(file(toloka([("1", "a", "true"), ("1", "b", "")])))) == ["true", "false"]
-    assert labels(read(file(batch(["Answer.q"], [("1", "a", "on"), ("1", "b", "")])))) == ["on", "off"]
-
-
-def test_platform_gold_is_a_list_where_the_answers_are(file):
-    header, *rows = toloka(written(TICKS, ",".join))
-    gold = {"1": "dog,cat", "2": "cat", "3": ""}
-    result = read(file([[*header, "GOLDEN:q"], *([*row, gold[row[0]]] for row in rows)]))
-    assert result.gold == [("1", '["cat", "dog"]'), ("2", '["cat"]')]
-
-
-@pytest.mark.parametrize(
-    "classes",
-    [["Yes", "Yes, clearly"], ["1", "1,5"], ["[0, 10]", "[10, 20]"], ["A,B", "B,A", "tie"], ['["a","b"]', '["b","a"]']],
+from tests.pipelines.labels.formats.exports import (
+    appen,
+    asked,
+    batch,
+    labels,
+    prodigy,
+    studio,
+    studio_csv,
+    zooniverse,
 )
-def test_classes_that_only_look_like_ticks(file, classes):
-    assert labels(read(file(toloka([("1", str(n), one) for n, one in enumerate(classes)])))) == classes
-
-
-@pytest.mark.parametrize("prompt", ["- select one -", "--Please choose--", "Select...", "Please select an option"])
-def test_the_prompt_of_a_drop_down_list_is_blank(file, prompt):
-    result = read(file(batch(["Answer.q"], [("1", "a", "SELECT"), ("1", "b", prompt)])))
-    assert (labels(result), result.skipped) == (["SELECT"], {"blank label": 1})
+from tests.pipelines.labels.formats.samples import choice, read
 
 
 def region(**place):

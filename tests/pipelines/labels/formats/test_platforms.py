@@ -9,11 +9,6 @@ from labelvet_base.errors import InputError
 from tests.pipelines.labels.formats.samples import RECORDS, TABLES, VOTES, as_lines, choice, mturk, read, save
 
 
-@pytest.fixture
-def file(tmp_path):
-    return lambda content, name="export.csv": save(tmp_path / name, content)
-
-
 def test_mturk_leaves_out_rejected_work_and_remarks(file):
     rows = [["h1", "w1", "Approved", "a cat", "cat", "nice"], ["h1", "w2", "Rejected", "a cat", "dog", "too long"]]
     table = mturk(["Input.text", "Answer.kind", "Answer.comments"], rows)

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from pipelines.labels.formats.shared.offsets import in_code_points
 from pipelines.labels.formats.shared.regions import Span
-from tests.pipelines.labels.formats.samples import as_csv, choice, save
-from tests.pipelines.labels.formats.test_platform_answers import (
+from tests.pipelines.labels.formats.exports import (
     appen,
     appen_json,
     asked,
@@ -22,6 +21,7 @@ from tests.pipelines.labels.formats.test_platform_answers import (
     toloka,
     zooniverse,
 )
+from tests.pipelines.labels.formats.samples import as_csv, choice, save
 from tests.pipelines.labels.formats.typed import box, handed_on, span
 
 TEXT = "  😀😀 Ann met Bob"
@@ -30,11 +30,6 @@ SPANS = [("1", "a", [ANN, BOB]), ("1", "b", [BOB]), ("1", "c", [])]
 CAT, DOG = box(20, 10, 60, 40), box(100, 50, 150, 100, "dog")  # in an image of 200 by 100
 BOXES = [("1", "a", [CAT, DOG]), ("1", "b", [DOG]), ("1", "c", [])]
 SIZE = {"original_width": 200, "original_height": 100}
-
-
-@pytest.fixture
-def file(tmp_path):
-    return lambda content, name="export.csv": save(tmp_path / name, content)
 
 
 def spelled(rows, spell, whole=list):
